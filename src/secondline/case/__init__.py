@@ -1,0 +1,1 @@
+"""A model, its samples and the roles of the columns, put together."""

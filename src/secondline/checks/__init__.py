@@ -1,0 +1,1 @@
+"""The checks: one package a stage, one module a method."""

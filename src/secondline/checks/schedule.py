@@ -1,0 +1,133 @@
+"""The graph of a validation: which units can run now, and what it all came to."""
+
+from dataclasses import replace
+from typing import Any
+
+from secondline.case.case import Case
+from secondline.checks.agenda import Agenda
+from secondline.checks.execution import Receipt, Store, Unit, attempt, context_of, execute
+from secondline.checks.judge import judge
+from secondline.checks.stages import STAGES
+from secondline.checks.step import Check, Part, Resource
+from secondline.core.outcome import CheckOutcome, Outcome, StageOutcome, Status
+
+
+class Schedule:
+    """Call `ready`, run those units anywhere, report each with `finish`, and repeat until none is left."""
+
+    def __init__(self, case: Case, agenda: Agenda, store: Store) -> None:
+        self.case, self.agenda, self.store = case, agenda, store
+        self.receipts: dict[str, Receipt] = {}
+        """For each step that is settled. At first, those that are known not to apply."""
+        self._parts: dict[str, dict[Part, Receipt]] = {name: {} for name in agenda.steps}
+        self._running: dict[str, set[Part | None]] = {name: set() for name in agenda.steps}
+        self.steps = self._steps_worth_running()
+
+    def ready(self) -> list[Unit]:
+        """Units whose needs are met and that were not handed out before, with shared work first."""
+        units = []
+        for name, step in self.steps.items():
+            declared = (*step.needs, *step.wants)
+            if name in self.receipts or self._running[name] or any(d.name not in self.receipts for d in declared):
+                continue
+            for unit in self._next_units(step):
+                self._running[name].add(unit.part)
+                units.append(unit)
+        return sorted(units, key=lambda unit: isinstance(self.steps[unit.step], Check))
+
+    def finish(self, unit: Unit, receipt: Receipt) -> None:
+        self._running[unit.step].discard(unit.part)
+        if unit.part is not None:
+            self._parts[unit.step][unit.part] = receipt
+        else:
+            seconds = receipt.seconds + sum(part.seconds for part in self._parts[unit.step].values())
+            self.receipts[unit.step] = replace(receipt, seconds=seconds)
+
+    def run_here(self) -> Outcome:
+        """Run everything in this process, one unit after another."""
+        while units := self.ready():
+            for unit in units:
+                self.finish(unit, execute(unit, self.case, self.agenda, self.store))
+        return self.outcome()
+
+    def outcome(self) -> Outcome:
+        stages = {name: self._stage_outcome(name) for name in self.agenda.stages}
+        return Outcome(stages, self.case.describe(), self.agenda.seed)
+
+    def _steps_worth_running(self) -> dict[str, Resource[Any]]:
+        """Settle what cannot apply, and leave out Resources that nothing is left to use."""
+        for name, step in self.agenda.steps.items():
+            if obstacle := self._unmet_requirement(step) or self._missing_need(step):
+                self.receipts[name] = obstacle
+        used = {check.name for check in self.agenda.checks}
+        for name, step in reversed(self.agenda.steps.items()):
+            if name in used and name not in self.receipts:
+                used.update(declared.name for declared in (*step.needs, *step.wants))
+        return {name: step for name, step in self.agenda.steps.items() if name in used}
+
+    def _unmet_requirement(self, step: Resource[Any]) -> Receipt | None:
+        receipt = attempt(lambda: [requirement(self.case) for requirement in step.requires])
+        return None if receipt.status is Status.DONE else receipt
+
+    def _missing_need(self, step: Resource[Any]) -> Receipt | None:
+        for needed in step.needs:
+            receipt = self.receipts.get(needed.name)
+            if receipt and receipt.status is Status.FAILED:
+                return Receipt(Status.SKIPPED, f"{needed.name} failed: {receipt.reason}", after_failure=True)
+            if receipt and receipt.status is Status.SKIPPED:
+                return replace(receipt, seconds=0.0)
+        return None
+
+    def _next_units(self, step: Resource[Any]) -> list[Unit]:
+        parts = self._parts[step.name]
+        # By name, so that the reason does not depend on which part finished first.
+        stopped = (parts[part] for part in sorted(parts, key=repr) if parts[part].status is not Status.DONE)
+        if obstacle := self._missing_need(step) or next(stopped, None):
+            self.receipts[step.name] = obstacle
+            return []
+        wanted = {each.name: self.receipts[each.name] for each in step.wants}
+        absent = {name: receipt.reason for name, receipt in wanted.items() if receipt.status is not Status.DONE}
+        whole = Unit(step.name, None, tuple(sorted(parts, key=_part_order)), absent)
+        listed: list[Part] = []
+        if list_parts := step.parts:
+            listing = attempt(lambda: listed.extend(list_parts(context_of(whole, self.case, self.agenda, self.store))))
+            if listing.status is not Status.DONE:
+                self.receipts[step.name] = listing
+                return []
+        return [replace(whole, part=part) for part in dict.fromkeys(listed) if part not in parts] or [whole]
+
+    def _stage_outcome(self, name: str) -> StageOutcome:
+        mine = [check for check in self.agenda.checks if check.stage == name]
+        checks = {check.name: self._check_outcome(check) for check in mine}
+        results = {check.name: check.result for check in checks.values() if check.result is not None}
+        findings = judge(name, results, self.agenda.kinds, self.agenda.policy)
+        if crashes := [reason for check in mine if (reason := self._crash_behind(check))]:
+            status, reason = Status.FAILED, crashes[0]
+        elif results:
+            status, reason = Status.DONE, ""
+        else:
+            status, reason = (
+                Status.SKIPPED,
+                next((check.reason for check in checks.values()), "It has no checks."),
+            )
+        return StageOutcome(name, STAGES[name].title, status, reason, checks, findings)
+
+    def _crash_behind(self, step: Resource[Any]) -> str:
+        """A crash of the step or of anything that it would have used: a gap must not pass as done."""
+        receipt = self.receipts.get(step.name)
+        if receipt and receipt.status is Status.FAILED:
+            return f"{step.name} failed: {receipt.reason}"
+        if not receipt or (receipt.status is Status.SKIPPED and not receipt.after_failure):
+            return ""
+        return next(filter(None, map(self._crash_behind, (*step.needs, *step.wants))), "")
+
+    def _check_outcome(self, check: Check) -> CheckOutcome:
+        receipt = self.receipts[check.name]
+        result = self.store[check.name, None] if receipt.status is Status.DONE else None
+        return CheckOutcome(
+            check.name, check.title, check.about, receipt.status, receipt.reason, result, receipt.seconds
+        )
+
+
+def _part_order(part: Part) -> list[tuple[str, Any]]:
+    return [(type(item).__name__, item) for item in part]

@@ -1,0 +1,17 @@
+"""Random streams and thread counts, so that figures do not depend on where work runs."""
+
+import hashlib
+import os
+
+
+def derive_seed(seed: int, *names: object) -> int:
+    """A 31-bit seed (what every model library accepts) for the stream with these names."""
+    digest = hashlib.blake2b(repr([seed, *map(str, names)]).encode(), digest_size=4).digest()
+    return int.from_bytes(digest, "big") >> 1
+
+
+def threads() -> int:
+    """How many threads compiled code may use. Workers set OMP_NUM_THREADS; a notebook gets every core."""
+    from joblib import cpu_count
+
+    return int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or cpu_count())

@@ -1,0 +1,62 @@
+"""The rows of one split."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from secondline.core.arrays import Floats, Rows
+from secondline.core.schema import Schema
+from secondline.stats.design import Design
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    name: str
+    schema: Schema
+    """Every column but the target."""
+    values: Floats
+    y: Floats
+    """Coded as `Task` describes. All NaN while the outcomes have not arrived."""
+    design: Design
+    time: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def weights(self) -> Floats:
+        return self.design.weights
+
+    @property
+    def has_outcomes(self) -> bool:
+        return not np.isnan(self.y).all()
+
+    def column(self, name: str) -> Floats:
+        return self.values[:, self.schema.index(name)]
+
+    def matrix(self, schema: Schema) -> Floats:
+        """A new matrix of these columns, which the caller may alter."""
+        return self.values[:, [self.schema.index(name) for name in schema.names]]
+
+    def take(self, rows: Rows) -> "Sample":
+        time = None if self.time is None else self.time[rows]
+        return replace(self, values=self.values[rows], y=self.y[rows], design=self.design.take(rows), time=time)
+
+    def at_most(self, count: int, rng: np.random.Generator) -> "Sample":
+        """A random subset in the original order, or all rows. A check that samples says so in its notes."""
+        return self if len(self) <= count else self.take(np.sort(rng.choice(len(self), count, replace=False)))
+
+    def join(self, other: "Sample", name: str) -> "Sample":
+        """These rows followed by the other sample's."""
+        mine, theirs = self.design, other.design
+        groups = None if mine.groups is None else np.append(mine.groups, np.asarray(theirs.groups))
+        design = Design(np.append(mine.weights, theirs.weights), groups, mine.counts)
+        time = None if self.time is None else np.append(self.time, np.asarray(other.time))
+        return Sample(
+            name,
+            self.schema,
+            np.vstack([self.values, other.values]),
+            np.append(self.y, other.y),
+            design,
+            time,
+        )

@@ -1,0 +1,1 @@
+"""Model adapters, benchmarks and interpretable estimators."""

@@ -1,0 +1,42 @@
+"""The opponents that a model under review is measured against."""
+
+from collections.abc import Iterable
+from importlib import import_module
+
+from secondline.core.errors import BadInput, nearest
+from secondline.core.schema import Schema
+from secondline.data.sample import Sample
+from secondline.models.benchmarks.search import Fitted, Search
+from secondline.stats.task import Task
+
+# Title, and the function that tunes it: imported on first use, since each brings a large library.
+_BENCHMARKS = {
+    "linear": ("Linear model", "linear:tune"),
+    "random_forest": ("Random forest", "forest:tune"),
+    "lightgbm": ("LightGBM", "boosting:tune_lightgbm"),
+    "xgboost": ("XGBoost", "boosting:tune_xgboost"),
+    "ffnn": ("Feedforward network", "network:tune"),
+}
+DEFAULT_BENCHMARKS = ("linear", "random_forest", "lightgbm", "xgboost", "ffnn")
+
+
+def title_of(name: str) -> str:
+    return _BENCHMARKS[name][0]
+
+
+def known_benchmarks(names: Iterable[str]) -> tuple[str, ...]:
+    """The names without repeats, once each is known to exist."""
+    names = tuple(dict.fromkeys(names))
+    for name in names:
+        if name not in _BENCHMARKS:
+            hint = nearest(name, _BENCHMARKS) or f" Choose from {', '.join(_BENCHMARKS)}."
+            raise BadInput(f"There is no model called '{name}'.{hint}")
+    return names
+
+
+def fit_benchmark(name: str, train: Sample, schema: Schema, task: Task, seed: int) -> Fitted:
+    """Tune on a validation part of `train`, then fit all of it with the chosen settings."""
+    module, _, function = _BENCHMARKS[name][1].partition(":")
+    search = Search(train, schema, task, seed)
+    getattr(import_module(f"{__name__}.{module}"), function)(search)
+    return search.finish()

@@ -1,0 +1,94 @@
+"""The one binning: weighted quantiles for numbers, the commonest levels for categories."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from secondline.core.arrays import Floats, Ints
+from secondline.core.schema import MISSING, Column
+from secondline.core.words import number
+
+OTHER = "(other)"
+
+
+def quantiles(values: Floats, levels: Floats, weights: Floats | None = None) -> Floats:
+    """Observed values at these levels of the weighted distribution."""
+    if weights is None or (weights == weights[0]).all():
+        ordered, mass = np.sort(values), np.arange(1.0, len(values) + 1)
+    else:
+        order = np.argsort(values)
+        ordered, mass = values[order], np.cumsum(weights[order])
+    # The slack keeps rounding in the weights' scale from moving a cut to the next value.
+    return ordered[np.searchsorted(mass, np.asarray(levels) * mass[-1] * (1 - 1e-12))]
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Ordinary bins, then one for each special code, then one for missing values. Any may be empty."""
+
+    column: Column
+    cuts: Floats
+    """Upper ends (inclusive) of all numeric bins but the last, or the codes of the levels kept apart."""
+    single_valued: bool = False
+    """Whether each numeric bin was one value. `cuts` then ends with the largest."""
+
+    @classmethod
+    def fit(cls, column: Column, values: Floats, count: int = 10, weights: Floats | None = None) -> "Bins":
+        measured = column.measured(values)
+        values, weights = values[measured], None if weights is None else weights[measured]
+        if column.categorical:
+            mass = np.bincount(values.astype(np.intp), weights, minlength=len(column.levels))
+            commonest = np.argsort(-mass, kind="stable")[:count]
+            return cls(column, np.sort(commonest[mass[commonest] > 0]).astype(float))
+        distinct = np.unique(values)
+        if len(distinct) <= count:
+            return cls(column, distinct, single_valued=len(distinct) > 0)
+        cuts = np.unique(quantiles(values, np.arange(1, count) / count, weights))
+        if cuts[-1] == distinct[-1]:
+            # Many rows share the largest value: they get the last bin to themselves.
+            cuts = np.unique(np.append(cuts[:-1], distinct[-2]))
+        return cls(column, cuts)
+
+    @property
+    def ordinary(self) -> int:
+        """How many bins hold measured values."""
+        return len(self.cuts) + (not self.single_valued)
+
+    def __len__(self) -> int:
+        return self.ordinary + len(self.column.special) + 1
+
+    def assign(self, values: Floats) -> Ints:
+        if self.column.categorical:
+            bin_of_level = np.full(len(self.column.levels) + 1, len(self.cuts))
+            bin_of_level[self.cuts.astype(np.intp)] = np.arange(len(self.cuts))
+            bins = bin_of_level[np.nan_to_num(values, nan=-1).astype(np.intp)]
+        else:
+            bins = np.minimum(np.searchsorted(self.cuts, values), self.ordinary - 1)
+        for position, code in enumerate(self.column.special):
+            bins[values == code] = self.ordinary + position
+        bins[np.isnan(values)] = len(self) - 1
+        return bins
+
+    @property
+    def labels(self) -> list[str]:
+        cuts = self._spelled_cuts()
+        if self.column.categorical:
+            ordinary = [*cuts, OTHER]
+        elif self.single_valued:
+            ordinary = cuts
+        elif cuts:
+            inner = [f"({low}, {high}]" for low, high in pairwise(cuts)]
+            ordinary = [f"≤ {cuts[0]}", *inner, f"> {cuts[-1]}"]
+        else:
+            ordinary = ["(any)"]
+        return [*ordinary, *(f"(code {self.column.spell(code)})" for code in self.column.special), MISSING]
+
+    def _spelled_cuts(self) -> list[str]:
+        """With as many digits as it takes to tell the cuts apart."""
+        spelled = [self.column.spell(cut) for cut in self.cuts]
+        for digits in range(4, 18):
+            if self.column.kind != "numeric" or len(set(spelled)) == len(spelled):
+                break
+            spelled = [number(cut, digits) for cut in self.cuts]
+        return spelled

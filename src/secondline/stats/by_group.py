@@ -1,0 +1,34 @@
+"""The one table of a mean by group."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from secondline.core.arrays import Floats, Ints
+from secondline.stats.design import Design
+
+
+def rows_by_group(codes: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each code that occurs, in order, with the positions of its rows."""
+    order = np.argsort(codes, kind="stable")
+    present, starts = np.unique(codes[order], return_index=True)
+    return zip(present.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def by_group(codes: Ints, labels: Sequence[str], values: Floats, design: Design, **also: Floats) -> pd.DataFrame:
+    """One line a non-empty group: `group`, `rows`, `share`, the mean `value`, its `low`, `high` and `se`.
+
+    Each keyword adds a column with the mean of that array.
+    """
+    lines = []
+    for code, rows in rows_by_group(codes):
+        share = float(design.shares[rows].sum())
+        if share > 0:
+            part = design.take(rows)
+            mean = part.mean(values[rows])
+            others = {name: float(part.shares @ each[rows]) for name, each in also.items()}
+            lines.append(
+                {"group": labels[code], "rows": len(rows), "share": share, **mean.cells(), "se": mean.se} | others
+            )
+    return pd.DataFrame(lines, columns=["group", "rows", "share", "value", "low", "high", "se", *also])
