@@ -15,6 +15,13 @@ _MODULE_OF = {
     "Outcome": "core.outcome",
     "Case": "case.case",
     "examine": "api.examine",
+    "partial_dependence": "api.effects",
+    "h_statistics": "api.effects",
+    "baseline_shap": "api.attribution",
+    "permutation_importance": "api.attribution",
+    "perturbation_stability": "api.stability",
+    "generalized_df": "api.stability",
+    "adverse_action_reasons": "api.reasons",
 }
 __all__ = sorted(_MODULE_OF)
 

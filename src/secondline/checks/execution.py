@@ -76,7 +76,7 @@ def context_of(unit: Unit, case: Case, agenda: Agenda, store: Store) -> Context[
     step = agenda.steps[unit.step]
 
     def fetch(resource: Resource[Any]) -> Any:
-        if resource not in (*step.needs, *step.wants):
+        if all(resource.name != declared.name for declared in (*step.needs, *step.wants)):
             raise LookupError(f"{step.name} uses {resource.name} without declaring it.")
         if resource.name in unit.absent:
             raise NotApplicable(unit.absent[resource.name])

@@ -1,0 +1,1 @@
+"""Post hoc explanation of any Model, on coded matrices."""

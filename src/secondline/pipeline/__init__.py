@@ -1,0 +1,1 @@
+"""The Prefect flow, its Dask tasks and the local servers."""

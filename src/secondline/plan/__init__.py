@@ -1,0 +1,1 @@
+"""The YAML plan, and the Case and Agenda built from it."""
