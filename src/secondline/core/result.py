@@ -8,6 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from secondline.core.estimate import Estimate
+from secondline.core.finding import Severity
 
 Claim = Literal["defect", "observation", "negligible"]
 
@@ -34,6 +35,8 @@ class Suspicion:
     claim: Claim = "defect"
     """An observation is never more than `info`. `negligible` is observed when even the upper end of the
     size's interval is below the policy's lowest threshold."""
+    ceiling: Severity = Severity.HIGH
+    """The most severe that it may be graded, where circumstances soften it."""
 
 
 @dataclass

@@ -1,0 +1,63 @@
+"""Make labels and figures fit a chart."""
+
+import math
+import textwrap
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from secondline.core.words import number
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut from the middle, since long names tend to differ at their ends."""
+    if len(text) <= most:
+        return text
+    tail = (most - 1) // 2
+    return f"{text[: most - 1 - tail]}…{text[-tail:]}"
+
+
+def wrapped(text: str, width: int, most_lines: int = 3) -> list[str]:
+    # A mark after each underscore lets a long column name break there.
+    marked = " ".join(text.split()).replace("_", "_\0 ") if len(text) > width else text
+    lines = [line.replace("\0 ", "").replace("\0", "") for line in textwrap.wrap(marked, width)] or [text]
+    if len(text) <= width:
+        return [" ".join(lines)]
+    if len(lines) > most_lines:
+        lines = [*lines[: most_lines - 1], "…" + text[-(width - 1) :]] if most_lines > 1 else [shortened(text, width)]
+    return lines
+
+
+def fitted(labels: pd.Series, width: int, most_lines: int = 1) -> pd.Series:
+    """Labels broken into lines. Those that differed stay distinct, by characters that take no room."""
+    texts = labels.map(str).astype(object)
+    shown: dict[str, str] = {}
+    taken: set[str] = set()
+    for text in texts.unique():
+        fit = "\n".join(wrapped(text, width, most_lines))
+        while fit in taken:
+            fit += "\u200b"
+        taken.add(fit)
+        shown[text] = fit
+    return texts.map(shown).astype(object)
+
+
+def speller(values: pd.Series, percent: bool = False, digits: int = 3) -> Callable[[float], str]:
+    """Spell a column's figures with one number of decimals, so that they compare at a glance."""
+    factor, sign = (100, "%") if percent else (1, "")
+    finite = np.abs(values.to_numpy(dtype=float, na_value=np.nan)) * factor
+    finite = finite[np.isfinite(finite)]
+    largest = finite.max(initial=0) or 1.0
+    whole = bool((finite == finite.round()).all())
+    decimals = 0 if whole else max(0, digits - 1 - math.floor(math.log10(largest * (1 - 1e-9))))
+    decimals = min(decimals, 1 if largest >= 1 else 3) if percent else decimals
+
+    def spell(value: float) -> str:
+        if pd.isna(value):
+            return ""
+        if decimals > 6 or largest >= 1e12 or math.isinf(value):
+            return number(value * factor, digits) + sign
+        return f"{round(value * factor, decimals) + 0.0:,.{decimals}f}{sign}".replace("-", "−")
+
+    return spell
