@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from secondline.case.case import Case
 from secondline.checks.catalogue import built_in_checks, kinds_of, known_stages, with_resources
 from secondline.checks.policy import Policy
 from secondline.checks.stages import STAGES
@@ -42,5 +43,14 @@ class Agenda:
         self.steps = with_resources(self.checks)
 
     def asked_for(self, name: str) -> bool:
-        """Whether the user listed this step, or its stage."""
-        return bool({name, name.partition(".")[0]} & set(self.listed or ()))
+        """Whether the user listed this check or its stage; for a Resource, anything of its stage."""
+        stage, listed = name.partition(".")[0], self.listed or ()
+        if isinstance(self.steps.get(name), Check):
+            return name in listed or stage in listed
+        return any(each.partition(".")[0] == stage for each in listed)
+
+    def validate(self, case: Case) -> None:
+        """Raise BadInput for settings that do not fit the case, such as a misspelt column."""
+        for name, step in self.steps.items():
+            if step.validate:
+                step.validate(case, self.settings[name])

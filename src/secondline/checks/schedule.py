@@ -16,6 +16,7 @@ class Schedule:
     """Call `ready`, run those units anywhere, report each with `finish`, and repeat until none is left."""
 
     def __init__(self, case: Case, agenda: Agenda, store: Store) -> None:
+        agenda.validate(case)
         self.case, self.agenda, self.store = case, agenda, store
         self.receipts: dict[str, Receipt] = {}
         """For each step that is settled. At first, those that are known not to apply."""

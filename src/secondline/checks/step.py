@@ -31,6 +31,8 @@ class Resource(Generic[T]):
     settings: type[Settings] = Settings
     """Set under the step's name in a plan's `checks`."""
     requires: Sequence[Requirement] = ()
+    validate: Callable[[Case, Any], None] | None = None
+    """Raises BadInput, before anything runs, when the settings do not fit the case."""
     needs: Sequence["Resource[Any]"] = ()
     """Without these the step is skipped."""
     wants: Sequence["Resource[Any]"] = ()
