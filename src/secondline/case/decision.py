@@ -30,9 +30,9 @@ class Rating(Settings):
     bands: tuple[Probability, ...] = ()
     """The highest prediction of each band but the last, rising."""
     grades: tuple[str, ...] = ()
-    """The names, from the lowest prediction to the highest."""
+    """The names, from the best to the worst."""
     pd: dict[str, Probability] = {}
-    """The master scale. Without it, a grade's probability is its mean prediction."""
+    """The master scale: each grade's probability of the bad outcome. Without it, the mean prediction."""
     previous: str | None = None
     """The column that holds each row's grade, or with `bands` its score, at an earlier date."""
     initial_auc: Probability | None = None
