@@ -1,0 +1,192 @@
+"""A ReLU network that is certified monotone in the declared features, for every input."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from secondline.core.arrays import Floats, Ints
+from secondline.core.errors import BadInput
+from secondline.models.interpretable.certificate import Certificate, certify
+from secondline.models.interpretable.dense import DenseInputs, blocks
+from secondline.models.interpretable.descent import Pace, descend, pack
+from secondline.models.interpretable.estimator import Classifier, InterpretableEstimator, Regressor, parameters
+from secondline.models.interpretable.problem import Problem
+from secondline.models.interpretable.relu import ReluNetwork
+
+HIDDEN = {"signs": (48, 24), "penalty": (16,)}
+PRIOR_PRECISION = 4.0
+"""A Gaussian prior on the weights, whose pull fades as rows are added."""
+FIRST_PENALTY, SAFE_SLOPE, PENALTY_POINTS = 1.0, 0.02, 256
+
+
+class NotCertified(BadInput):
+    """The penalty loop ended without a proof, so there is no model."""
+
+    def __init__(self, message: str, certificate: Certificate | None = None) -> None:
+        super().__init__(message)
+        self.certificate = certificate
+
+
+@dataclass(frozen=True)
+class CertifiedNetwork:
+    """The inputs rise with their features and never leave the certified box, so the proof covers every row."""
+
+    inputs: DenseInputs
+    network: ReluNetwork
+    certificate: Certificate
+    penalties: tuple[float, ...]
+
+    def margin(self, X: Floats) -> Floats:
+        return np.concatenate([self.network(self.inputs.transform(X[rows])) for rows in blocks(len(X))])
+
+
+class _Training:
+    def __init__(self, problem: Problem, inputs: DenseInputs, hidden: Sequence[int], signs: Ints) -> None:
+        self.problem, self.signs, self.box = problem, signs, inputs.box
+        self.X = inputs.transform(problem.X, np.float32)
+        self.split = problem.splits()[0]
+        sizes = [self.X.shape[1], *hidden, 1]
+        weights = [problem.rng.normal(0, 1, shape) / np.sqrt(shape[0]) for shape in pairwise(sizes)]
+        weights[-1] *= 0.1
+        biases = [problem.rng.normal(0, 0.3, size) for size in hidden] + [np.array([problem.start])]
+        self.parameters, views = pack([*weights, *biases])
+        self.network = ReluNetwork(views[: len(weights)], views[len(weights) :])
+        self.required_signs = np.zeros_like(self.parameters)
+        self.penalty = 0.0
+        self.counterexamples = np.empty((0, len(signs)))
+
+    def constrain_signs(self) -> None:
+        """Make half the units rise with the monotone inputs and half fall, and sign each weight to match.
+
+        Rising ReLU units alone would allow only convex functions.
+        """
+        units = [self.signs, *((-1) ** np.arange(len(bias)) for bias in self.network.biases)]
+        required = np.concatenate([np.outer(a, b).ravel() for a, b in pairwise(units)])
+        self.required_signs[: len(required)] = required
+        constrained = self.required_signs != 0
+        # Weights of one sign add up instead of cancelling, so they start smaller.
+        self.parameters[constrained] = (0.4 * np.abs(self.parameters) * self.required_signs)[constrained]
+
+    def run(self, rate: float, rounds: int, patience: int) -> None:
+        fitting = self.split.fitting
+        pace = Pace(rate, rounds, patience, int(np.clip(len(fitting) // 32, 32, 1024)), cuts=2)
+        self.probes = self._points(4 * PENALTY_POINTS)
+        descend(self.parameters, self._gradient, self._held_loss, fitting, pace, self.problem.rng, self._project)
+
+    def finished(self) -> ReluNetwork:
+        """In double precision, and in the target's own unit."""
+        weights, biases = (
+            [each.astype(float) for each in part] for part in (self.network.weights, self.network.biases)
+        )
+        weights[-1] *= self.problem.unit
+        biases[-1] = self.problem.shift + self.problem.unit * biases[-1]
+        return ReluNetwork(weights, biases)
+
+    def _project(self) -> None:
+        self.parameters[self.parameters * self.required_signs < 0] = 0
+
+    def _held_loss(self) -> float:
+        loss = self.problem.loss(self.network(self.X[self.split.held]), self.split.held)
+        if not self.penalty:
+            return loss
+        return loss + self.penalty * float((self._shortfall(self.network.slopes(self.probes)) ** 2).sum(axis=1).mean())
+
+    def _gradient(self, rows: Ints) -> Floats:
+        margin, received = self.network.forward(self.X[rows])
+        upstream = (self.problem.derivatives(margin, rows)[0] / len(rows)).astype(np.float32)
+        sensitivities = self.network.backward(upstream, [layer > 0 for layer in received[1:]])
+        decay = PRIOR_PRECISION / len(self.problem)
+        layers = zip(received, sensitivities, self.network.weights, strict=True)
+        of_weights = [layer.T @ sensitivity + decay * weight for layer, sensitivity, weight in layers]
+        if self.penalty:
+            of_weights = [a + b for a, b in zip(of_weights, self._penalty_gradient(), strict=True)]
+        of_biases = [sensitivity.sum(axis=0) for sensitivity in sensitivities]
+        return np.concatenate([each.ravel() for each in of_weights + of_biases], dtype=np.float32)
+
+    def _penalty_gradient(self) -> list[Floats]:
+        """With the active units fixed, a slope is linear in each layer's weights."""
+        points = self._points(PENALTY_POINTS)
+        active = self.network.active(points)
+        sensitivities = self.network.backward(np.ones(len(points), np.float32), active)
+        shortfall = self._shortfall(sensitivities[0] @ self.network.weights[0].T)
+        tangents = [-2 * self.penalty / len(points) * shortfall * self.signs]
+        for weight, on in zip(self.network.weights, active, strict=False):
+            tangents.append((tangents[-1] @ weight) * on)
+        return [tangent.T @ sensitivity for tangent, sensitivity in zip(tangents, sensitivities, strict=True)]
+
+    def _shortfall(self, slopes: Floats) -> Floats:
+        return (SAFE_SLOPE - slopes * self.signs).clip(0) * (self.signs != 0)
+
+    def _points(self, count: int) -> Floats:
+        """Points of the box, many on its faces, where uniform ones never fall; and all past counterexamples."""
+        low, high = self.box
+        shares = self.problem.rng.uniform(-0.5, 1.5, (count, len(low))).clip(0, 1)
+        return np.vstack([low + (high - low) * shares, self.counterexamples], dtype=np.float32)
+
+
+@parameters
+class _MonotoneNet(InterpretableEstimator):
+    monotone: Mapping[Any, Any] | None = None
+    method: Literal["signs", "penalty"] = "signs"
+    hidden: Sequence[PositiveInt] | None = None
+    learning_rate: PositiveFloat = 0.01
+    max_rounds: PositiveInt = 300
+    patience: PositiveInt = 5
+    attempts: PositiveInt = 8
+    certify_seconds: NonNegativeFloat = 30.0
+
+    @property
+    def certificate_(self) -> Certificate:
+        """The proof, over the box that the network's scaled inputs cannot leave."""
+        return self._margin_for().certificate
+
+    @property
+    def penalties_(self) -> tuple[float, ...]:
+        """The penalties that the loop tried. The last was certified."""
+        return self._margin_for().penalties
+
+    def _fit_margin(self, problem: Problem) -> CertifiedNetwork:
+        hidden = HIDDEN[self.method] if self.hidden is None else self.hidden
+        inputs = DenseInputs.fit(problem, ranks=True)
+        declared = self._signs(self.monotone)
+        signs = np.zeros(inputs.box.shape[1], dtype=int)
+        signs[inputs.first_inputs[declared != 0]] = declared[declared != 0]
+        training = _Training(problem, inputs, hidden, signs)
+        if self.method == "signs" and signs.any():
+            training.constrain_signs()
+        penalties: list[float] = []
+        for attempt in range(self.attempts):
+            if self.method == "penalty" and signs.any():
+                training.penalty = FIRST_PENALTY * 10**attempt
+                penalties.append(training.penalty)
+            training.run(self.learning_rate, self.max_rounds, self.patience)
+            network = training.finished()
+            certificate = certify(network, dict(enumerate(signs)), *inputs.box, self.certify_seconds)
+            if certificate:
+                return CertifiedNetwork(inputs, network, certificate, tuple(penalties))
+            if certificate.counterexample:
+                training.counterexamples = np.vstack([training.counterexamples, certificate.counterexample.lower])
+        raise NotCertified(
+            f"The network is not certified monotone: the last of {self.attempts} certificates was "
+            f"{certificate.status}. Use fewer hidden units, more attempts or seconds, or method='signs'.",
+            certificate,
+        )
+
+
+@parameters
+class MonotoneNetClassifier(Classifier, _MonotoneNet):
+    """A network whose probability of the second class never moves against a direction in `monotone`.
+
+    `method="signs"` constrains the weights, so that the proof is immediate. `method="penalty"` trains free
+    weights under a penalty on wrong slopes, which grows tenfold until a certificate is found, and raises
+    `NotCertified` if none is. Without `monotone` this is an ordinary feedforward network.
+    """
+
+
+@parameters
+class MonotoneNetRegressor(Regressor, _MonotoneNet):
+    """As `MonotoneNetClassifier`, for an amount."""
