@@ -4,7 +4,6 @@ import vl_convert
 from jinja2 import Environment, PackageLoader
 
 from secondline.core.words import number
-from secondline.report.drawing import charts_of
 from secondline.report.record import Record
 
 
@@ -13,6 +12,6 @@ def render_html(record: Record) -> str:
     environment.filters["cell"] = lambda value: number(value, 4) if isinstance(value, float) else value
     return environment.get_template("report.html").render(
         record=record,
-        charts=charts_of(record.outcome),
+        charts={name: drawing.charts for name, drawing in record.drawings().items()},
         vega=vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;"),
     )

@@ -1,0 +1,1 @@
+"""results.json: a Record as strict JSON, and back."""
