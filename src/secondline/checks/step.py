@@ -12,7 +12,9 @@ from secondline.core.errors import NotApplicable
 from secondline.core.finding import Kind
 from secondline.core.result import Result
 from secondline.core.runtime import derive_seed
+from secondline.core.schema import Schema
 from secondline.core.settings import Settings
+from secondline.data.sample import Sample
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Settings)
@@ -42,6 +44,9 @@ class Resource(Generic[T]):
     `context.done`, so it can ask for more until a precision is met. It must be cheap."""
     work: Callable[["Context[Any]", Part], Any] | None = None
     """Computes one part. `measure` runs last, and finds every part's value in `context.done`."""
+    parts_read: Callable[[Case], tuple[Sample, Schema]] | None = None
+    """The only rows and columns that `work` reads of the Case, besides its task. The flow then reuses the parts
+    when other rows or the model change. Without it they depend on the whole Case."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -9,7 +9,10 @@ from secondline.case.case import Case
 from secondline.checks.step import Context, Part, Resource
 from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import NotApplicable
+from secondline.core.schema import Schema
+from secondline.data.sample import Sample
 from secondline.models.benchmarks import fit_benchmark, title_of
+from secondline.models.benchmarks.search import Fitted
 from secondline.models.estimator import EstimatorModel
 
 FOLDS = 5
@@ -32,8 +35,8 @@ class Benchmark:
 
 
 def enough_to_train_on(case: Case) -> None:
-    rows = case.samples.get("train", case.test)
-    if not len(case.benchmark_features):
+    rows, inputs = fitting_rows(case)
+    if not len(inputs):
         raise NotApplicable("No input is left to train on once protected and identifying columns are set aside.")
     if not rows.has_outcomes or len(rows) < FEWEST_ROWS:
         raise NotApplicable(f"Training another model needs at least {FEWEST_ROWS} rows with outcomes.")
@@ -47,28 +50,28 @@ def fitting_parts(case: Case, names: tuple[str, ...]) -> list[Part]:
     return [(name, fold) for name in names for fold in range(1 if case.has_train else FOLDS)]
 
 
-def fit_part(context: Context[Any], part: Part) -> Benchmark:
+def fitting_rows(case: Case) -> tuple[Sample, Schema]:
+    return case.samples.get("train", case.test), case.benchmark_features
+
+
+def fit_part(context: Context[Any], part: Part) -> Fitted:
     name, fold = part
-    case = context.case
-    samples = dict(case.samples)
-    if not case.has_train:
-        samples["test"] = case.test.take(_folds(context) == fold)
-    train = case.train if case.has_train else case.test.take(_folds(context) != fold)
-    fitted = fit_benchmark(name, train, case.benchmark_features, case.task, context.seed(name, fold))
-    predictions = {key: fitted.model.score(sample) for key, sample in samples.items() if len(sample)}
-    return Benchmark(name, fitted.model, predictions, fitted.settings)
+    rows, inputs = fitting_rows(context.case)
+    if not context.case.has_train:
+        rows = rows.take(_folds(context) != fold)
+    return fit_benchmark(name, rows, inputs, context.case.task, context.seed(name, fold))
 
 
 def collect(context: Context[Any], names: tuple[str, ...]) -> dict[str, Benchmark]:
-    benchmarks = {name: context.done[name, 0] for name in names}
-    if context.case.has_train:
-        return benchmarks
-    folds = _folds(context)
-    for name, first in benchmarks.items():
-        crossed = np.empty_like(context.case.predictions["test"])
-        for fold in np.unique(folds).tolist():
-            crossed[folds == fold] = context.done[name, fold].predictions["test"]
-        benchmarks[name] = Benchmark(name, first.model, first.predictions | {"test": crossed}, first.settings)
+    case, benchmarks = context.case, {}
+    for name in names:
+        first = context.done[name, 0]
+        predictions = {key: first.model.score(sample) for key, sample in case.samples.items()}
+        if not case.has_train:
+            folds = _folds(context)
+            for fold in np.unique(folds[folds > 0]).tolist():
+                predictions["test"][folds == fold] = context.done[name, fold].model.score(case.test.take(folds == fold))
+        benchmarks[name] = Benchmark(name, first.model, predictions, first.settings)
     return benchmarks
 
 
@@ -87,5 +90,6 @@ BENCHMARKS: Resource[dict[str, Benchmark]] = Resource(
     requires=[_any_listed, enough_to_train_on],
     parts=lambda context: fitting_parts(context.case, context.case.benchmarks),
     work=fit_part,
+    parts_read=fitting_rows,
     measure=lambda context: collect(context, context.case.benchmarks),
 )
