@@ -50,7 +50,8 @@ def _grade(suspicion: Suspicion, kind: Kind, policy: Policy) -> Severity | None:
     if suspicion.claim == "negligible":
         return Severity.INFO if suspicion.size.high < thresholds.low else None
     severity = thresholds.grade(suspicion.size.value)
-    return Severity.INFO if severity and suspicion.claim == "observation" else severity
+    ceiling = Severity.INFO if suspicion.claim == "observation" else suspicion.ceiling
+    return severity and min(severity, ceiling, key=lambda each: each.rank)
 
 
 def _merged(findings: list[Finding], kinds: Mapping[str, Kind]) -> list[Finding]:

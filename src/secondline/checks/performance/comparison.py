@@ -73,6 +73,7 @@ def draw(result: Result) -> list[charts.Chart]:
         label="benchmark",
         value="gain",
         title=f"Share of the model's {loss} removed (right is better)",
+        percent=True,
         rule=0,
     )
     by_headline = charts.intervals(

@@ -90,9 +90,10 @@ def _shared(search: Search) -> dict[str, Any]:
 
 
 def _grow_while_better(attempt: Callable[[int], float], sizes: tuple[int, ...]) -> None:
+    """Stops once a size is clearly worse than the best: a near tie is only noise."""
     losses = []
     with warnings.catch_warnings(action="ignore"):
         for size in sizes:
             losses.append(attempt(size))
-            if losses[-1] > min(losses):
+            if losses[-1] > 1.02 * min(losses):
                 return

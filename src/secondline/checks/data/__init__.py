@@ -1,0 +1,1 @@
+"""Whether the data is sound and the test is fair."""

@@ -1,0 +1,45 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import secondline as sl
+from secondline.models.benchmarks import DEFAULT_BENCHMARKS, fit_benchmark
+from secondline.models.benchmarks.export import standalone
+
+
+def study(task, rows=900):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"amount": rng.normal(size=rows), "job": rng.choice(["clerk", "nurse", "pilot"], rows)})
+    margin = frame["amount"] + (frame["job"] == "nurse")
+    frame.loc[rng.random(rows) < 0.05, "amount"] = np.nan
+    frame.loc[rng.random(rows) < 0.05, "job"] = None
+    y = {
+        "binary": lambda: (rng.random(rows) < expit(2 * margin)).astype(int),
+        "regression": lambda: 1e6 * (margin + rng.normal(size=rows)),
+        "poisson": lambda: rng.poisson(np.exp(margin)),
+        "multiclass": lambda: np.array(["a", "b", "c"])[np.digitize(margin + rng.normal(size=rows) / 2, [0, 1])],
+    }[task]()
+    return frame.assign(y=y, w=rng.uniform(0.5, 2, rows))
+
+
+@pytest.mark.parametrize("task", ["binary", "regression", "poisson", "multiclass"])
+@pytest.mark.parametrize("name", DEFAULT_BENCHMARKS)
+def test_a_benchmark_learns_and_its_export_predicts_the_same_from_raw_columns(name, task):
+    frame = study(task)
+    case = sl.Case(name, train=frame[:600], test=frame[600:], target="y", task=task, weight="w")
+    y, ours = case.test.y, case.predictions["test"]
+    constant = np.broadcast_to(case.task.observed(y).mean(axis=0), ours.shape)
+    assert case.task.loss(y, ours).mean() < 0.8 * case.task.loss(y, constant).mean()
+    exported = standalone(case.model)
+    theirs = exported.predict_proba(frame[600:]) if case.task.classifies else exported.predict(frame[600:])
+    assert (theirs[:, 1] if task == "binary" else theirs) == pytest.approx(ours, rel=1e-6)
+
+
+def test_tuning_sees_no_test_row_and_a_refit_repeats_the_fit():
+    frame = study("binary")
+    spoilt = frame[600:].assign(y=lambda f: 1 - f["y"])
+    cases = [sl.Case("linear", train=frame[:600], test=test, target="y") for test in (frame[600:], spoilt)]
+    first, second = (fit_benchmark("lightgbm", c.train, c.benchmark_features, c.task, 0).model for c in cases)
+    test = cases[0].test
+    assert first.score(test).tolist() == second.score(test).tolist() == first.refit(cases[0].train).score(test).tolist()
