@@ -1,26 +1,118 @@
-"""Predictions on altered rows."""
+"""Predictions on altered rows: from the tree engine where it reproduces the model, else from the model."""
+
+import copy
+from collections.abc import Callable
 
 import numpy as np
+from scipy.special import expit, logit
 
 from secondline.core.arrays import Floats
+from secondline.explain.held import BATCH_CELLS, HeldRows
 from secondline.models.model import Model
+from secondline.trees.ensemble import Ensemble, Forest, Link
 
-BATCH_CELLS = 4_000_000
+OWN_CODE = "Predictions come from the model's own code."
+ROWS_TO_CHOOSE_A_SCALE = 2000
 
 
 class Predictor:
-    """Asks a model for many predictions, in batches of bounded size."""
+    """Asks a model for many predictions, in batches of bounded size.
 
-    def __init__(self, model: Model, X: Floats) -> None:
-        """`X` holds real rows, coded by `model.schema`."""
+    `output` is the one figure a row that gets explained. It is on the scale where the model is a sum, if
+    there is one: log-odds for boosted and linear classifiers, the probability for a forest.
+    """
+
+    def __init__(self, model: Model, X: Floats, *, engine: bool = True) -> None:
+        """`X` holds real rows, coded by `model.schema`. The engine is checked on them."""
         self.model, self.schema, self.task = model, model.schema, model.task
-        self.note = "Predictions come from the model's own code."
+        self.forest: Forest | None = None
+        self.note = OWN_CODE
+        self.position = 0
+        """For multiclass, the class that is explained."""
+        self._decision_sign = 0
+        self.link: Link = self.forest.link if self.forest else self._general_link(X)
+
+    @property
+    def scale(self) -> str:
+        plain = "probability" if self.task.classifies else "prediction"
+        return {"logit": "log-odds", "log": "log of the prediction", "softmax": "class score"}.get(self.link, plain)
+
+    @property
+    def label(self) -> str:
+        """The class that is explained, for multiclass."""
+        return self.task.classes[self.position] if self.task.name == "multiclass" else ""
+
+    @property
+    def ensemble(self) -> Ensemble | None:
+        """The trees whose sum is `output`."""
+        return self.forest.ensembles[self.position] if self.forest and self.forest.link == self.link else None
+
+    def per_class(self) -> list["Predictor"]:
+        """One predictor for each output."""
+        views = [copy.copy(self) for _ in range(len(self.task.classes) if self.task.name == "multiclass" else 1)]
+        for position, view in enumerate(views):
+            view.position = position
+        return views
+
+    def on_response_scale(self) -> "Predictor":
+        view = copy.copy(self)
+        view.link, view._decision_sign = "identity", 0
+        return view
 
     def predict(self, X: Floats) -> Floats:
         """Conditional means, as `Model.predict`."""
-        step = max(1, BATCH_CELLS // X.shape[1])
-        return np.concatenate([self.model.predict(X[start : start + step]) for start in range(0, len(X), step)])
+        if forest := self.forest:
+            return _in_batches(lambda rows: forest.response(forest.sums(rows)), X)
+        return _in_batches(self.model.predict, X)
 
     def margin(self, X: Floats) -> Floats:
         """The same on the scale of the task's link: log-odds for a binary task."""
+        if self.task.name == "binary" and self.link == "logit":
+            return self.output(X)
         return self.task.link(self.predict(X))
+
+    def output(self, X: Floats) -> Floats:
+        if self.ensemble is not None:
+            return _in_batches(self.ensemble.sum, X)
+        if self._decision_sign:
+            return self._decision_sign * _in_batches(self._decision, X)
+        return self.output_of(self.predict(X))
+
+    def output_of(self, means: Floats) -> Floats:
+        """`output` from means, where it is no ensemble's sum."""
+        if self.task.name == "multiclass":
+            return means[..., self.position]
+        return means if self.link == "identity" else self.task.link(means)
+
+    def hold(self, X: Floats) -> HeldRows:
+        """These rows, ready to be scored many times with a few columns altered."""
+        return HeldRows(self, X)
+
+    def _general_link(self, X: Floats) -> Link:
+        """The task's link, unless the model predicts a bound, where that link is infinite."""
+        if self.task.name != "binary" and not self.task.log_link:
+            return "identity"
+        rows = X[:: -(-len(X) // ROWS_TO_CHOOSE_A_SCALE)]
+        means = self.model.predict(rows)
+        if self.task.log_link:
+            return "log" if means.min() > 0 else "identity"
+        self._decision_sign = self._sign_of_log_odds(rows, means)
+        return "logit" if self._decision_sign or np.isfinite(logit(means)).all() else "identity"
+
+    def _sign_of_log_odds(self, rows: Floats, means: Floats) -> int:
+        """±1 if the decision function is the log-odds, whose digits a probability near 1 has lost; else 0."""
+        if not hasattr(self.model.source, "decision_function"):
+            return 0
+        decision = self._decision(rows)
+        signs = (1, -1) if decision.shape == means.shape else ()
+        return next((sign for sign in signs if np.allclose(expit(sign * decision), means, rtol=0, atol=1e-6)), 0)
+
+    def _decision(self, X: Floats) -> Floats:
+        return np.asarray(self.model.source.decision_function(self.model.inputs(X)), dtype=float)
+
+
+def _in_batches(score: Callable[[Floats], Floats], X: Floats) -> Floats:
+    step = max(1, BATCH_CELLS // X.shape[1])
+    if len(X) <= step:
+        return score(X)
+    return np.concatenate([score(X[start : start + step]) for start in range(0, len(X), step)])

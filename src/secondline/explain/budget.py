@@ -1,0 +1,36 @@
+"""How many rows a method can afford on the general path."""
+
+import numpy as np
+
+from secondline.core.arrays import Floats, Ints
+
+PREDICTIONS = 20_000_000
+"""The most that one call asks of a model's own code, unless told otherwise."""
+FEWEST_ROWS = 30
+
+
+def shares_of(weights: Floats | None, rows: int) -> Floats:
+    return np.full(rows, 1 / rows) if weights is None else weights / weights.sum()
+
+
+def affordable_rows(weights: Floats, most: float, rng: np.random.Generator | None) -> Ints:
+    """The positions of all rows that have weight, or of a random `most` of them."""
+    rows = np.flatnonzero(weights > 0)
+    if len(rows) <= max(most, FEWEST_ROWS):
+        return rows
+    return np.sort((rng or np.random.default_rng(0)).choice(rows, max(int(most), FEWEST_ROWS), replace=False))
+
+
+def affordable(
+    X: Floats, weights: Floats | None, most: float, rng: np.random.Generator | None
+) -> tuple[Floats, Floats]:
+    """Those rows, and their shares of the weight."""
+    shares = shares_of(weights, len(X))
+    rows = affordable_rows(shares, most, rng)
+    return (X, shares) if len(rows) == len(X) else (X[rows], shares_of(shares[rows], len(rows)))
+
+
+def spread_evenly(mass: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Positions in random order, each about as often as its mass says."""
+    evenly = (np.arange(count) + rng.random()) / count * mass.sum()
+    return rng.permutation(np.minimum(np.searchsorted(np.cumsum(mass), evenly), len(mass) - 1))

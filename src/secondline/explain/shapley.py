@@ -1,0 +1,106 @@
+"""Baseline SHAP (Sundararajan and Najmi 2019): the difference between a row and a reference, shared out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from secondline.core.arrays import Floats
+from secondline.core.words import counted
+from secondline.explain import coalitions
+from secondline.explain.budget import PREDICTIONS, shares_of, spread_evenly
+from secondline.explain.coalitions import Game
+from secondline.explain.players import Players, players_of
+from secondline.explain.predictor import Predictor
+
+PAIRS = 512
+"""Kernel SHAP draws this many coalitions, and their complements, beyond two for each player."""
+MOST_ENUMERATED_PLAYERS = 16
+ENGINE_STEPS_A_PREDICTION = 5000
+"""Turns a budget of predictions into one of the engine's steps."""
+REFERENCE_BATCHES = 16
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """One line a row and one column a player. Each line adds up to `output - baseline`."""
+
+    values: Floats
+    se: Floats
+    """Zero where the values are exact."""
+    output: Floats
+    baseline: Floats
+    exact: bool
+    method: str
+
+
+def baseline_shap(
+    predictor: Predictor,
+    X: Floats,
+    reference: Floats,
+    *,
+    players: Players | None = None,
+    weights: Floats | None = None,
+    paired: bool = False,
+    pairs: int | None = None,
+    budget: float = PREDICTIONS,
+    rng: np.random.Generator | None = None,
+) -> Attribution:
+    """Averaged over the lines of `reference` with their `weights` or, if `paired`, each row against its own.
+
+    Values are exact for trees, additive models and few players, as far as the budget allows.
+    """
+    player_of = np.full(X.shape[1], -1)
+    for player, columns in enumerate((players_of(predictor.schema) if players is None else players).values()):
+        player_of[list(columns)] = player
+    if (player_of < 0).any():
+        raise ValueError("Every column must belong to a player.")
+    reference = np.atleast_2d(reference)
+    shares = None if paired else shares_of(weights, len(reference))
+    game = Game(predictor, X, reference, shares, player_of)
+    if not len(X):
+        return Attribution(*np.empty((2, 0, game.players)), *np.empty((2, 0)), True, "no rows")  # type: ignore[call-arg]
+    output, of_references = predictor.output(X), predictor.output(reference)
+    baseline = of_references if shares is None else np.full(len(X), shares @ of_references)
+    rng = rng or np.random.default_rng(0)
+    solved = _on_trees(game, budget, rng) if predictor.ensemble is not None else None
+    values, se, method = solved or _in_general(game, output, of_references, pairs, budget, rng)
+    # What sampled references or rounding leave over goes to the players that are least sure, or largest.
+    doubt = np.abs(values) if se is None else se**2
+    leftover = (output - baseline - values.sum(axis=1)) / np.maximum(doubt.sum(axis=1), 1e-100)
+    values += doubt * leftover[:, None]
+    return Attribution(values, np.zeros_like(values) if se is None else se, output, baseline, se is None, method)
+
+
+def _on_trees(game: Game, budget: float, rng: np.random.Generator) -> tuple[Floats, Floats | None, str] | None:
+    from secondline.trees.shapley import TreeGame
+
+    assert game.predictor.ensemble is not None
+    trees = TreeGame(game.predictor.ensemble, game.X, game.player_of)
+    if not trees.playable:
+        return None
+    if game.shares is None:
+        return trees.against_own(game.reference), None, "exact, from the trees"
+    steps = budget * ENGINE_STEPS_A_PREDICTION
+    batch = max(1, int(steps / trees.steps(1) / REFERENCE_BATCHES))
+    if len(game.reference) <= batch * REFERENCE_BATCHES or trees.steps(len(game.reference)) <= steps:
+        return trees.against(game.reference, game.shares), None, "exact, from the trees"
+    total, squares = np.zeros((2, len(game.X), game.players))
+    for drawn in spread_evenly(game.shares, batch * REFERENCE_BATCHES, rng).reshape(REFERENCE_BATCHES, batch):
+        values = trees.against(game.reference[drawn], shares_of(None, batch))
+        total, squares = total + values / REFERENCE_BATCHES, squares + values**2 / REFERENCE_BATCHES
+    se = np.sqrt(np.maximum(squares - total**2, 0) / (REFERENCE_BATCHES - 1))
+    return total, se, f"from the trees, against {counted(batch * REFERENCE_BATCHES, 'sampled reference')}"
+
+
+def _in_general(
+    game: Game, output: Floats, of_references: Floats, pairs: int | None, budget: float, rng: np.random.Generator
+) -> tuple[Floats, Floats | None, str]:
+    if (values := coalitions.if_additive(game, rng)) is not None:
+        return values, None, "exact, since the model is additive"
+    pairs = 2 * game.players + (pairs or PAIRS)
+    each_row = 2**game.players * (1 if game.shares is None else len(game.shares))
+    few = game.players <= MOST_ENUMERATED_PLAYERS and each_row * len(game.X) <= budget
+    if few or each_row <= 2 * pairs or game.players == 1:
+        return coalitions.enumerated(game), None, "exact, over all coalitions"
+    values, se = coalitions.sampled(game, output, of_references, pairs, rng)
+    return values, se, f"Kernel SHAP on {counted(2 * pairs, 'coalition')}"

@@ -1,0 +1,120 @@
+"""A sum of trees over the bins of a model's own columns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from secondline.core.arrays import Floats, Ints, Mask
+from secondline.trees.grid import Grid
+from secondline.trees.leaves import Leaves
+from secondline.trees.runs import offsets
+from secondline.trees.threads import in_ranges
+
+Link = Literal["identity", "logit", "log", "softmax"]
+
+
+class Nodes(NamedTuple):
+    """Trees in preorder, so that a left child follows its parent. Tree t is `roots[t]:roots[t + 1]`."""
+
+    roots: Ints
+    feature: Ints
+    """Negative at a leaf."""
+    right: Ints
+    value: Floats
+    run_start: Ints
+    """A row goes right when its bin is in `low[r]..high[r]` for an r in `run_start[node]:run_start[node + 1]`."""
+    low: Ints
+    high: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """One output of a model: `base` plus one leaf of each tree."""
+
+    grid: Grid
+    nodes: Nodes
+    base: float
+    link: Link
+    """What the sum is of the mean."""
+    depth: int
+
+    def __len__(self) -> int:
+        return len(self.nodes.roots) - 1
+
+    def sum(self, X: Floats) -> Floats:
+        return self.base + self.sum_of_trees(self.grid.assign(X))
+
+    def sum_of_trees(self, bins: Ints, trees: Ints | None = None) -> Floats:
+        """Without the base, for binned rows."""
+        from secondline.trees.kernels.predict import add_trees
+
+        chosen = np.arange(len(self)) if trees is None else trees
+        total, (before, values) = np.zeros(bins.shape[1]), self._leaf_order
+        in_ranges(
+            lambda *rows: add_trees(self.nodes, before, values, chosen, bins, total, *rows), len(total), len(chosen)
+        )
+        return total
+
+    def scaled(self, factor: float, shift: float = 0.0) -> "Ensemble":
+        nodes = self.nodes._replace(value=self.nodes.value * factor)
+        return replace(self, nodes=nodes, base=self.base * factor + shift)
+
+    @cached_property
+    def leaf_count(self) -> int:
+        return int((self.nodes.feature < 0).sum())
+
+    @cached_property
+    def uses(self) -> Mask:
+        """Whether each feature (a line) is tested in each tree (a column)."""
+        table = np.zeros((len(self.grid.sizes) + 1, len(self)), bool)
+        table[self.nodes.feature, np.repeat(np.arange(len(self)), np.diff(self.nodes.roots))] = True
+        return table[:-1]
+
+    @cached_property
+    def leaves(self) -> Leaves:
+        from secondline.trees.kernels.structure import leaf_boxes
+
+        node, *boxes = leaf_boxes(self.nodes, self.grid.sizes, self.depth)
+        tree = np.searchsorted(self.nodes.roots, node, side="right") - 1
+        return Leaves(self.grid, self.nodes.value[node], tree, *boxes)
+
+    @cached_property
+    def _leaf_order(self) -> tuple[Ints, Floats]:
+        """How many leaves come before each node, and the leaves' values."""
+        is_leaf = self.nodes.feature < 0
+        return offsets(is_leaf), self.nodes.value[is_leaf]
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """All outputs of a model, on one grid: a single ensemble, or one for each of several classes."""
+
+    ensembles: tuple[Ensemble, ...]
+    library: str
+    rounding: float
+    """The relative precision of the library's own sums."""
+    gains: Floats
+    """The fall in training impurity or loss from the splits on each column."""
+
+    @property
+    def grid(self) -> Grid:
+        return self.ensembles[0].grid
+
+    @property
+    def link(self) -> Link:
+        return self.ensembles[0].link
+
+    def sums(self, X: Floats) -> Floats:
+        """One column an ensemble."""
+        bins = self.grid.assign(X)
+        return np.stack([each.base + each.sum_of_trees(bins) for each in self.ensembles], axis=-1)
+
+    def response(self, sums: Floats) -> Floats:
+        """The means for these sums, without the last axis where there is one output."""
+        if self.link == "softmax":
+            return softmax(sums, axis=-1)
+        means = expit(sums) if self.link == "logit" else np.exp(sums) if self.link == "log" else sums
+        return means[..., 0] if len(self.ensembles) == 1 else means

@@ -1,0 +1,1 @@
+"""Compiled loops. Each releases the GIL and is cached on disk after its first call."""
