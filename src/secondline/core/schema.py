@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from secondline.core.arrays import Floats, Mask
+from secondline.core.labels import LabelFinder, trimmed
 from secondline.core.words import number
 
 MISSING = "(missing)"
@@ -26,13 +27,14 @@ class Column:
     dtype: Any = FLOAT
     """The pandas type that a model receives."""
     levels: tuple[Any, ...] = ()
-    """For a category: its values in every sample, as a model receives them."""
+    """For a category: its values in every sample, as a model receives them. `spell` gives them to a reader."""
     integer: bool = False
     """Whether every number is whole."""
     special: tuple[float, ...] = ()
-    """Codes such as -9 or 999, which a model receives as they are but which measure nothing."""
+    """Codes such as -9 or 999, which a model receives as they are but which measure nothing. For a
+    category, the positions of such levels."""
     key: Hashable = None
-    """The frame's own label, where that is not text."""
+    """The label that a model knows the column by, where that is not `name`."""
 
     @property
     def categorical(self) -> bool:
@@ -46,6 +48,21 @@ class Column:
     def _level_index(self) -> pd.Index:
         return pd.Index(self.levels, tupleize_cols=False)
 
+    @cached_property
+    def _finder(self) -> LabelFinder:
+        return LabelFinder(self.levels)
+
+    @cached_property
+    def _typed_levels(self) -> Any:
+        """What `decode` takes from: the levels in the column's type, or their positions in its categories."""
+        if isinstance(self.dtype, pd.CategoricalDtype):
+            return np.append(self.dtype.categories.get_indexer(self._level_index), -1)
+        return pd.Series(self.levels, dtype=self.dtype).array
+
+    def code_of(self, label: Any) -> int | None:
+        """The position of a level, however it is spelled."""
+        return self._finder.find(label)
+
     def measured(self, values: Floats) -> Mask:
         """Which values are neither missing nor a special code."""
         present = ~np.isnan(values)
@@ -56,16 +73,20 @@ class Column:
         if np.isnan(value):
             return MISSING
         if self.categorical:
-            return str(self.levels[int(value)])
+            return trimmed(self.levels[int(value)])
         if self.kind == "datetime":
             return str(pd.Timestamp(round(value), unit="s")).removesuffix(" 00:00:00")
         return number(value, digits=5 if value == np.rint(value) else 3)
 
     def encode(self, series: pd.Series) -> Floats:
+        """A label that is no level, in any spelling, is coded as missing."""
         if self.categorical:
             codes, found = pd.factorize(series)
-            positions = np.append(self._level_index.get_indexer(np.asarray(found, dtype=object)), -1)
-            return np.where(positions < 0, np.nan, positions)[codes]
+            positions = self._level_index.get_indexer(found).astype(float)
+            for unmatched in np.flatnonzero(positions < 0):
+                position = self.code_of(found[unmatched])
+                positions[unmatched] = np.nan if position is None else position
+            return np.append(positions, np.nan)[codes]
         if self.kind == "datetime":
             since = pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC")
             return since.dt.total_seconds().to_numpy(float)
@@ -78,30 +99,29 @@ class Column:
             return moments.tz_convert(getattr(self.dtype, "tz", None)).astype(self.dtype)
         if self.categorical:
             return self._decode_levels(values)
-        if self.dtype == np.float64:
+        if self.dtype == FLOAT:
             return values
-        if self.dtype.kind in "iub" and not self._holds(values):
-            return values
-        return values.astype(self.dtype) if isinstance(self.dtype, np.dtype) else self._as_extension(values)
+        if isinstance(self.dtype, np.dtype):
+            with np.errstate(invalid="ignore", over="ignore"):
+                typed = values.astype(self.dtype)
+            return typed if self.dtype.kind not in "iub" or np.array_equal(typed, values) else values
+        return values if self.dtype.kind in "iub" and not self._holds(values) else self._as_extension(values)
 
     def _as_extension(self, values: Floats) -> Any:
         return pd.array(values, dtype="Float64").astype(self.dtype)
 
     def _holds(self, values: Floats) -> bool:
-        """Whether the column's integer or boolean type keeps these values exactly."""
-        plain = isinstance(self.dtype, np.dtype)
-        present = values if plain else values[~np.isnan(values)]
+        """Whether the column's nullable integer or boolean type keeps these values exactly."""
+        present = values[~np.isnan(values)]
         with np.errstate(invalid="ignore"):
-            return bool((present.astype(self.dtype if plain else self.dtype.numpy_dtype) == present).all())
+            return np.array_equal(present.astype(self.dtype.numpy_dtype), present)
 
     def _decode_levels(self, values: Floats) -> Any:
-        codes = np.nan_to_num(values, nan=-1).astype(np.intp)
+        codes = np.fmax(values, -1).astype(np.intp)
         if isinstance(self.dtype, pd.CategoricalDtype):
-            positions = np.append(self.dtype.categories.get_indexer(self._level_index), -1)
-            return pd.Categorical.from_codes(positions[codes], dtype=self.dtype, validate=False)
-        levels = pd.Series(self.levels, dtype=self.dtype).array
-        taken = levels.take(codes, allow_fill=True)
-        return pd.Series(taken, dtype=object) if self.dtype == np.dtype(object) else taken
+            return pd.Categorical.from_codes(self._typed_levels[codes], dtype=self.dtype, validate=False)
+        taken = self._typed_levels.take(codes, allow_fill=True)
+        return pd.Series(taken, dtype=object, copy=False) if self.dtype == np.dtype(object) else taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,11 +166,33 @@ class Schema:
         return Schema(tuple(column for column in self.columns if column.name not in dropped))
 
     def encode(self, frame: pd.DataFrame) -> Floats:
+        labels = {str(label): label for label in frame.columns}
         matrix = np.empty((len(frame), len(self)), order="F")
         for position, column in enumerate(self.columns):
-            matrix[:, position] = column.encode(frame[column.label])
+            matrix[:, position] = column.encode(frame[labels.get(column.name, column.label)])
         return matrix
 
+    @cached_property
+    def _labels(self) -> pd.Index:
+        return pd.Index([column.label for column in self.columns], tupleize_cols=False)
+
+    @cached_property
+    def _all_floats(self) -> bool:
+        return all(column.kind == "numeric" and column.dtype == FLOAT for column in self.columns)
+
     def decode(self, matrix: Floats) -> pd.DataFrame:
+        """A frame of its own, since some models write to what they are given."""
+        matrix = np.array(matrix, dtype=float, order="F")
+        if self._all_floats:
+            return pd.DataFrame(matrix, columns=self._labels, copy=False)
         columns = {column.label: column.decode(matrix[:, j]) for j, column in enumerate(self.columns)}
         return pd.DataFrame(columns, index=pd.RangeIndex(len(matrix)), copy=False)
+
+    def decode_array(self, matrix: Floats) -> Any:
+        """As `decode`, for a model that was fitted on a bare array."""
+        if all(column.kind == "numeric" for column in self.columns):
+            return np.array(matrix, dtype=float)
+        frame = self.decode(matrix)
+        numbers = all(not isinstance(level, str) for column in self.columns for level in column.levels[-1:])
+        dates = any(column.kind == "datetime" for column in self.columns)
+        return frame.to_numpy(float if numbers and not dates else object, na_value=np.nan)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from secondline.core.arrays import Floats, Rows
+from secondline.core.arrays import Floats, Ints, Rows
 from secondline.core.schema import Schema
 from secondline.stats.design import Design
 
@@ -19,6 +19,8 @@ class Sample:
     """Coded as `Task` describes. All NaN while the outcomes have not arrived."""
     design: Design
     time: Floats | None = None
+    positions: Ints | None = None
+    """Each row's position, from 0, in the table that it came from."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -40,7 +42,9 @@ class Sample:
 
     def take(self, rows: Rows) -> "Sample":
         time = None if self.time is None else self.time[rows]
-        return replace(self, values=self.values[rows], y=self.y[rows], design=self.design.take(rows), time=time)
+        positions = None if self.positions is None else self.positions[rows]
+        design = self.design.take(rows)
+        return replace(self, values=self.values[rows], y=self.y[rows], design=design, time=time, positions=positions)
 
     def at_most(self, count: int, rng: np.random.Generator) -> "Sample":
         """A random subset in the original order, or all rows. A check that samples says so in its notes."""

@@ -1,44 +1,172 @@
 """Work out one Schema for the frames of all samples."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
-from secondline.core.schema import Column, Schema
+from secondline.core.errors import BadInput
+from secondline.core.labels import LabelFinder, folded, label_order, trimmed
+from secondline.core.schema import FLOAT, Column, Schema
+
+Holds = Literal["number", "text", "date", "empty"]
+MOST_MERGED = 5_000
+"""A column with more labels than this holds names or codes, in which case can matter: none is merged."""
+NO_LABEL = frozenset({"n/a", "#n/a", "nan", "null", "<na>", "\\n"})
+"""Folded texts that stand for an empty cell in a file, unless the model knows them as levels."""
+DOUBTFUL_LABELS = NO_LABEL | {"na", "none", "?"}
+"""These too are empty cells to a model that knows its levels and lacks them: pandas read most of them so."""
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a fitted model remembers of a categorical input."""
+
+    levels: tuple[Any, ...] = ()
+    as_category: bool = False
+    """Whether it must receive pandas' category type."""
+    complete: bool = True
+    """False where `levels` are only those that the model was seen to react to."""
+
+
+def holds(series: pd.Series) -> Holds:
+    if series.iloc[:100].isna().all() and series.isna().all():
+        return "empty"
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return holds(series.dtype.categories.to_series())
+    if types.is_object_dtype(series.dtype):
+        found = types.infer_dtype(series, skipna=True)
+        numbers = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
+        return "number" if found in numbers else "date" if found in ("date", "datetime") else "text"
+    if types.is_datetime64_any_dtype(series.dtype) or series.dtype.kind == "M":
+        return "date"
+    return "number" if types.is_numeric_dtype(series.dtype) or series.dtype.kind == "b" else "text"
 
 
 def infer_schema(
     frames: Sequence[pd.DataFrame],
     categorical: Iterable[str] = (),
-    special: Mapping[str, Sequence[float]] | None = None,
+    special: Mapping[str, Sequence[Any]] | None = None,
+    known: Mapping[str, Known] | None = None,
+    merge: Container[str] = (),
+    settled: int | None = None,
 ) -> Schema:
-    """Types come from the first frame, levels from all of them. `categorical` names numbers that are codes."""
-    coded = set(categorical)
-    return Schema(
-        tuple(
-            _column(
-                label,
-                [frame[label] for frame in frames],
-                str(label) in coded,
-                (special or {}).get(str(label), ()),
-            )
-            for label in frames[0].columns
-        )
-    )
+    """Types come from the first frame, levels from all of them.
+
+    `categorical` names numbers that are codes. In the columns named in `merge`, spellings of one label become
+    one level. Labels that a model knows are spelled as it knows them, and never merged with each other.
+    Levels that the first `settled` frames lack come last, so that next month's data changes no code.
+    """
+    coded, special, known, columns = set(categorical), special or {}, known or {}, []
+    for label in frames[0].columns:
+        name = str(label)
+        parts = [frame[label] for frame in frames]
+        column = _column(name, parts, name in coded, known.get(name), name in merge)
+        if column.categorical and settled and settled < len(parts):
+            column = _settled_first(column, parts[:settled])
+        key: Hashable = None if isinstance(label, str) else label
+        columns.append(replace(column, key=key, special=_special(column, special.get(name, ()))))
+    return Schema(tuple(columns))
 
 
-def _column(label: Hashable, parts: list[pd.Series], coded: bool, special: Sequence[float]) -> Column:
-    name, key, dtype = str(label), None if isinstance(label, str) else label, parts[0].dtype
-    if pd.api.types.is_datetime64_any_dtype(dtype):
-        return Column(name, "datetime", dtype, key=key)
-    if not coded and all(pd.api.types.is_numeric_dtype(part.dtype) for part in parts):
-        numbers = (part.to_numpy(float, na_value=np.nan) for part in parts)
-        whole = all(np.array_equal(values, np.rint(values), equal_nan=True) for values in numbers)
-        return Column(name, "numeric", dtype, integer=whole, special=tuple(map(float, special)), key=key)
-    found = {level for part in parts for level in part.dropna().unique().tolist()}
-    levels = sorted(found, key=lambda level: (0, level, "") if isinstance(level, int | float) else (1, 0, str(level)))
-    if isinstance(dtype, pd.CategoricalDtype):
+def _column(name: str, parts: list[pd.Series], coded: bool, known: Known | None, merge: bool) -> Column:
+    kinds = [holds(part) for part in parts]
+    parts = [part for part, kind in zip(parts, kinds, strict=True) if kind != "empty"] or parts
+    dtype, found = parts[0].dtype, set(kinds) - {"empty"}
+    if coded or known or isinstance(dtype, pd.CategoricalDtype) or not (found <= {"number"} or found == {"date"}):
+        return _category(name, parts, known, merge)
+    if found == {"date"}:
+        return Column(name, "datetime", dtype if types.is_datetime64_any_dtype(dtype) else np.dtype("M8[us]"))
+    if not found or types.is_object_dtype(dtype):
+        dtype = FLOAT
+    numbers = (part.to_numpy(float, na_value=np.nan) for part in parts if part.dtype.kind not in "iub")
+    whole = all(_all_whole(values[:100]) and _all_whole(values) for values in numbers)
+    return Column(name, "numeric", dtype, integer=whole)
+
+
+def _settled_first(column: Column, parts: list[pd.Series]) -> Column:
+    seen = np.isin(np.arange(len(column.levels)), np.concatenate([column.encode(part) for part in parts]))
+    return replace(column, levels=tuple(column.levels[at] for at in np.argsort(~seen, kind="stable")))
+
+
+def with_levels_of(column: Column, series: pd.Series, known: Known | None, merge: bool) -> Column:
+    """The column with the labels that it lacks appended, so that its codes stay as they are."""
+    counts = series[np.isnan(column.encode(series))].value_counts(sort=False)
+    new = sorted(choose_levels(counts[counts > 0], known, merge), key=label_order)
+    levels = [*column.levels, *new]
+    fixed = known is not None and known.as_category
+    dtype = column.dtype if fixed or not new else _level_type(levels, pd.Series([], dtype=column.dtype), None)
+    return replace(column, levels=tuple(levels), dtype=dtype)
+
+
+def _all_whole(values: np.ndarray) -> bool:
+    return np.array_equal(values, np.rint(values), equal_nan=True)
+
+
+def _category(name: str, parts: list[pd.Series], known: Known | None, merge: bool) -> Column:
+    dtype = parts[0].dtype
+    alike = all(part.dtype == dtype for part in parts)
+    pooled = pd.concat(parts if alike else [part.astype(object) for part in parts], ignore_index=True)
+    counts = pooled.value_counts(sort=False)
+    counts = counts[counts > 0]
+    if len(counts) > MOST_MERGED and not known and not types.is_object_dtype(counts.index.dtype):
+        levels = counts.index.sort_values().tolist()
+    else:
+        levels = sorted(choose_levels(counts, known, merge and len(counts) <= MOST_MERGED), key=label_order)
+    return Column(name, "categorical", _level_type(levels, parts[0], known), tuple(levels))
+
+
+def choose_levels(counts: pd.Series, known: Known | None, merge: bool) -> list[Any]:
+    """One spelling for each label: the model's own, or else the commonest."""
+    remembered = known.levels if known else ()
+    finder, levels = LabelFinder(remembered), {}
+    empty = DOUBTFUL_LABELS if known and remembered and known.complete else NO_LABEL
+    numbers = LabelFinder([label for label in counts.index.tolist() if not isinstance(label, str)])
+    for label, _ in sorted(counts.items(), key=lambda pair: (-pair[1], str(pair[0]))):
+        label = label.item() if isinstance(label, np.generic) else label
+        if (position := finder.find(label)) is not None:
+            levels["known", position] = remembered[position]
+        elif not (merge and isinstance(label, str)):
+            levels["as it is", label] = label
+        elif folded(label) not in empty and numbers.find(label) is None:
+            levels.setdefault(("merged", folded(label)), trimmed(label))
+    return list(levels.values())
+
+
+def _level_type(levels: list[Any], first: pd.Series, known: Known | None) -> Any:
+    dtype = first.dtype
+    if isinstance(dtype, pd.CategoricalDtype) and not (known and known.levels):
         unseen = [level for level in levels if level not in dtype.categories]
-        dtype = pd.CategoricalDtype([*dtype.categories, *unseen], dtype.ordered) if unseen else dtype
-    return Column(name, "categorical", dtype, tuple(levels), key=key)
+        return pd.CategoricalDtype([*dtype.categories, *unseen], dtype.ordered) if unseen else dtype
+    if known and known.as_category:
+        # A level that the model never saw reaches it as missing, which is how the libraries treat one.
+        present = LabelFinder(first.dropna().unique().tolist())
+        categories = known.levels or sorted((each for each in levels if present.find(each) is not None), key=_as_pandas)
+        return pd.CategoricalDtype(list(categories), getattr(dtype, "ordered", False))
+    if isinstance(dtype, pd.CategoricalDtype):
+        return pd.CategoricalDtype(
+            list(dict.fromkeys([*dtype.categories.intersection(levels), *levels])), dtype.ordered
+        )
+    natural = pd.Series(levels).dtype if levels else dtype
+    same = types.is_object_dtype(dtype) or natural.kind == dtype.kind != "O"
+    return dtype if same or (types.is_string_dtype(dtype) and natural == "str") else natural
+
+
+def _as_pandas(level: Any) -> tuple[bool, Any]:
+    """The order that `astype("category")` gives."""
+    return isinstance(level, str), level
+
+
+def _special(column: Column, codes: Sequence[Any]) -> tuple[float, ...]:
+    if column.categorical:
+        return tuple(float(code) for code in map(column.code_of, codes) if code is not None)
+    try:
+        return tuple(column.encode(pd.Series(list(codes))).tolist()) if codes else ()
+    except (ValueError, TypeError):
+        raise BadInput(
+            f"`missing` lists text for '{column.name}', which holds none. Text that stands for an empty cell "
+            "belongs in `format.na_values`."
+        ) from None

@@ -1,22 +1,25 @@
 """Build the Case and the Agenda that a plan describes. `folder` is where the plan's file lies."""
 
+import os
+from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from secondline.case.case import Case
-from secondline.case.roles import Roles
+from secondline.case.guards import CannotScore, require_fractions
+from secondline.case.origin import Origin
+from secondline.case.roles import DataRoles
 from secondline.checks.agenda import Agenda
 from secondline.checks.catalogue import load_check
-from secondline.core.files import digest, file_digest
-from secondline.core.runtime import derive_seed
-from secondline.data.reading import read_table
-from secondline.models.loading import load_model
+from secondline.core.errors import BadInput
+from secondline.core.files import digest
+from secondline.models.adapt import receive
+from secondline.models.loading import Loaded, load_file, load_function, load_uri
+from secondline.models.signature import Signature
 from secondline.plan.plan import Plan
+from secondline.plan.reach import model_store
 from secondline.plan.reading import read_policy
-from secondline.stats.design import Design
+from secondline.plan.tables import Tables, read_tables
 
 
 def build_agenda(plan: Plan, folder: Path) -> Agenda:
@@ -29,34 +32,82 @@ def build_agenda(plan: Plan, folder: Path) -> Agenda:
     )
 
 
-def build_case(plan: Plan, folder: Path) -> Case:
-    frames: dict[str, Any] = _frames(plan, folder)
+def build_case(
+    plan: Plan,
+    folder: Path,
+    *,
+    as_of: date | None = None,
+    tracking_uri: str | None = None,
+    skip_training: bool = False,
+) -> Case:
+    """`as_of` chooses among dated files and is bound in queries.
+
+    `tracking_uri` is the store of a `runs:/` or `models:/` URI where neither the plan nor the environment names one.
+    """
+    loaded = load_model(plan, folder, tracking_uri)
+    fitted = not (plan.model.train or plan.model.scores)
+    signature = receive(loaded.source).signature if fitted else Signature()
+    tables = read_tables(plan, folder, as_of, signature)
+    try:
+        case = _case(plan, loaded, tables, (), skip_training)
+    except CannotScore as refusal:
+        # The model may do its own parsing of dates or amounts.
+        measured = {plan.data.target, plan.data.weight, plan.data.exposure, plan.data.offset}
+        if not (raw := sorted(set(tables.converted) - measured)):
+            raise
+        try:
+            tables = read_tables(plan, folder, as_of, signature, raw)
+            case = _case(plan, loaded, tables, raw, skip_training)
+        except BadInput:
+            raise refusal from refusal.__cause__
+    if fitted:
+        for name in set(tables.percentages) & set(case.model.schema.names):
+            require_fractions(case.model, next(iter(case.samples.values())), name)
+    return case
+
+
+def load_model(plan: Plan, folder: Path, tracking_uri: str | None = None) -> Loaded:
+    model, code = plan.model, [folder / path for path in plan.model.code]
+    if model.path:
+        return load_file(folder / model.path, code, folder)
+    if model.function:
+        return load_function(model.function, folder, code)
+    if model.uri:
+        return load_uri(model.uri, model_store(plan, folder) or os.environ.get("MLFLOW_TRACKING_URI") or tracking_uri)
+    return Loaded(model.train, digest(model.train, plan.seed) if model.train else digest(model.scores))
+
+
+def model_fingerprint(plan: Plan, folder: Path, tracking_uri: str | None = None) -> str:
+    """Changes whenever the model's content does. Scores, and what a model is trained on here, count as data."""
+    return load_model(plan, folder, tracking_uri).fingerprint
+
+
+def _case(plan: Plan, loaded: Loaded, tables: Tables, raw: Sequence[str], skip_training: bool) -> Case:
+    frames = dict(tables.frames)
+    as_text = [name for source in plan.data.sources.values() for name in plan.data.format_of(source).as_text]
+    origin = Origin(
+        tables.sources,
+        tables.positions,
+        (*as_text, *raw),
+        (*loaded.notes, *tables.notes),
+        loaded.fingerprint,
+        loaded.registered,
+        skip_training,
+    )
+    roles = {role: getattr(plan.data, role) for role in DataRoles.model_fields}
     return Case(
-        load_model(folder / plan.model.path) if plan.model.path else plan.model.train,
-        **frames,
-        features=plan.model.features,
+        loaded.source,
+        train=frames.pop("train", None),
+        test=frames.pop("test"),
+        samples=frames,
+        features=plan.model.features or None,
+        classes=plan.model.classes,
+        predicts=plan.model.predicts,
         monotone=plan.model.monotone,
         feature_groups=plan.model.feature_groups,
         decision=plan.decision.model_dump(exclude_unset=True),
         benchmarks=plan.benchmarks,
         seed=plan.seed,
-        **{role: getattr(plan.data, role) for role in Roles.model_fields},
+        origin=origin,
+        **roles | {"scores": plan.model.scores, "ignore": (*plan.data.ignore, *tables.untyped)},
     )
-
-
-def model_fingerprint(plan: Plan, folder: Path) -> str:
-    """Changes whenever the model's content does."""
-    return file_digest(folder / plan.model.path) if plan.model.path else digest(plan.model.train, plan.seed)
-
-
-def _frames(plan: Plan, folder: Path) -> dict[str, pd.DataFrame]:
-    paths = {"train": plan.data.train, "test": plan.data.test or plan.data.path}
-    frames = {name: read_table(folder / path) for name, path in paths.items() if path}
-    if not (plan.data.path and plan.model.train):
-        return frames
-    whole = frames["test"]
-    plan.data.require_columns(list(whole.columns), "given")
-    strata = pd.factorize(whole[plan.data.target], sort=True)[0]
-    folds = Design.simple(len(whole)).folds(100, np.random.default_rng(derive_seed(plan.seed, "split")), strata)
-    held = np.floor((folds + 1) * plan.data.test_share) > np.floor(folds * plan.data.test_share)
-    return {"train": whole[~held], "test": whole[held]}

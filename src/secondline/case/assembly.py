@@ -1,0 +1,137 @@
+"""Fit a received model and the frames to each other: which columns it takes, and in which types and spellings."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from secondline.case.probing import PROBE_ROWS, answer, spellings_known
+from secondline.case.roles import Roles
+from secondline.core.errors import BadInput
+from secondline.core.labels import folded, trimmed
+from secondline.core.schema import Schema
+from secondline.core.words import counted, listed
+from secondline.data.identifiers import looks_like_identifier
+from secondline.data.target import Target
+from secondline.data.typing import MOST_MERGED, Known, holds, infer_schema
+from secondline.models.adapt import Received
+from secondline.models.model import Model
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that all samples share, less the target."""
+
+    frames: list[pd.DataFrame]
+    roles: Roles
+    tidied: Collection[str]
+    """Those whose spellings may be merged."""
+    settled: int
+    """How many of the frames are the training and test rows."""
+
+    @classmethod
+    def of(cls, frames: Mapping[str, pd.DataFrame], roles: Roles, verbatim: Collection[str] | None) -> "Columns":
+        """Without `verbatim`, no column is tidied."""
+        labels = [{str(label): label for label in frame.columns} for frame in frames.values()]
+        names = [name for name in labels[0] if name != roles.target and all(name in each for each in labels)]
+        shared = [
+            frame[[own[name] for name in names]].set_axis([labels[0][name] for name in names], axis=1)
+            for frame, own in zip(frames.values(), labels, strict=True)
+        ]
+        tidied = set() if verbatim is None else set(names) - {*verbatim, *roles.ignore, roles.group}
+        return cls(shared, roles, tidied, 1 + ("train" in frames))
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(str, self.frames[0].columns))
+
+    def only(self, names: Sequence[str], rows: int | None = None) -> "Columns":
+        positions = {name: position for position, name in enumerate(self.names)}
+        return replace(self, frames=[frame.iloc[:rows, [positions[name] for name in names]] for frame in self.frames])
+
+    def schema(self, known: Mapping[str, Known] | None = None, tidy: bool = True) -> Schema:
+        coded = [*self.roles.categorical, *filter(None, [self.roles.group])]
+        return infer_schema(self.frames, coded, self.roles.missing, known, self.tidied if tidy else (), self.settled)
+
+    def labels(self, name: str) -> list[Any]:
+        """The distinct texts of a column, as they are written."""
+        parts = [frame.iloc[:, 0] for frame in self.only([name]).frames]
+        found = [part.dropna().unique() for part in parts if holds(part) == "text"]
+        return (
+            [] if any(len(each) > MOST_MERGED for each in found) else list(dict.fromkeys(np.concatenate([[], *found])))
+        )
+
+
+def find_identifiers(columns: Columns, schema: Schema, values: Sequence[np.ndarray]) -> tuple[str, ...]:
+    return tuple(
+        column.name
+        for position, column in enumerate(schema)
+        if column.name not in columns.roles.reserved
+        and (column.categorical or column.integer)
+        and looks_like_identifier(column, np.concatenate([each[:, position] for each in values]))
+    )
+
+
+def model_inputs(received: Received, columns: Columns, offered: Sequence[str], listed_by_user: bool) -> list[str]:
+    choices = [list(offered)]
+    if received.signature.count not in (None, len(offered)) and not listed_by_user:
+        schema = columns.schema()
+        identifiers = find_identifiers(columns, schema, [schema.encode(frame) for frame in columns.frames])
+        for unused in (identifiers, columns.roles.protected, (*identifiers, *columns.roles.protected)):
+            choices.append([name for name in offered if name not in unused])
+    if columns.roles.target in set(received.signature.names or ()) - received.signature.unused:
+        raise BadInput(f"The model takes the target '{columns.roles.target}' as an input.")
+    return received.input_names(columns.names, choices)
+
+
+def learn_inputs(received: Received, columns: Columns, target: Target, classes: Sequence[Any]) -> dict[str, Known]:
+    """What the model remembers of `columns`, its inputs, and what its answers show of the rest."""
+    known = received.known(columns.names)
+    few = columns.only(columns.names, PROBE_ROWS)
+    text = [name for name, (_, part) in zip(few.names, few.frames[0].items(), strict=True) if holds(part) == "text"]
+    unexplained = [name for name in text if not (name in known and known[name].levels)]
+    if not (unexplained or columns.roles.categorical):
+        return known
+
+    def trial(knowledge: Mapping[str, Known], tidy: bool = False) -> Model | None:
+        model = received.model(few.schema(knowledge, tidy), target, classes)
+        works = not model.cannot_predict and answer(model, model.schema.encode(few.frames[0])) is not None
+        return model if works else None
+
+    # A booster behind a function, or behind a step of the team's own, needs pandas' category type.
+    attempts = [known] + [
+        known | {name: replace(known.get(name, Known()), as_category=True) for name in names if name in columns.names}
+        for names in (unexplained, [*unexplained, *columns.roles.categorical])
+    ]
+    for knowledge in attempts:
+        if model := trial(knowledge) or trial(knowledge, tidy=True):
+            written = {name: columns.labels(name) for name in unexplained if name in columns.tidied}
+            probed = spellings_known(model, few.frames[0], written)
+            # The categories of such a booster are those of the data, so its spellings are kept as they are written.
+            return knowledge | {name: each for name, each in probed.items() if not _needs_category(knowledge, name)}
+    return known
+
+
+def _needs_category(knowledge: Mapping[str, Known], name: str) -> bool:
+    return name in knowledge and knowledge[name].as_category
+
+
+def merging_notes(columns: Columns, schema: Schema, private: Collection[str]) -> list[str]:
+    notes = []
+    for column in schema.select(sorted(columns.tidied)).without(private):
+        if not column.categorical:
+            continue
+        codes = {label: column.code_of(label) for label in columns.labels(column.name)}
+        if emptied := sorted({f"'{trimmed(label)}'" for label, code in codes.items() if code is None}):
+            notes.append(f"In '{column.name}', {listed(emptied)} counts as an empty cell.")
+        respelled = {
+            label for label, code in codes.items() if code is not None and trimmed(label) != column.spell(code)
+        }
+        if respelled:
+            notes.append(
+                f"In '{column.name}', {counted(len(set(map(folded, respelled))), 'label')} came in another spelling, "
+                f"such as '{trimmed(min(respelled))}' for '{column.spell(codes[min(respelled)] or 0)}'."
+            )
+    return notes

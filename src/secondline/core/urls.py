@@ -1,0 +1,28 @@
+"""Keep the passwords in URLs out of everything that is shown or stored."""
+
+import re
+from urllib.parse import unquote_plus
+
+_MASK = "***"
+_SECRETS = (
+    re.compile(r"^[^:/]*:/*[^:/]*:(?P<secret>.*)@", re.DOTALL),
+    re.compile(r"(?i)(?:pass\w*|pwd|secret|token|key|odbc_connect)=(?P<secret>[^&]*)"),
+)
+
+
+def masked(url: str) -> str:
+    for pattern in _SECRETS:
+        url = pattern.sub(_hide, url)
+    return url
+
+
+def _hide(match: re.Match[str]) -> str:
+    start, end = (position - match.start() for position in match.span("secret"))
+    return match[0][:start] + _MASK + match[0][end:]
+
+
+def without_secrets(message: str, url: str) -> str:
+    """A library's message, less any password of this URL that it repeats."""
+    for secret in (match["secret"] for pattern in _SECRETS for match in pattern.finditer(url) if match["secret"]):
+        message = message.replace(secret, _MASK).replace(unquote_plus(secret), _MASK)
+    return message
