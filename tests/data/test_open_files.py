@@ -5,8 +5,19 @@ import pytest
 from support.running import examine
 from support.studies import case_of
 
-ADULT = "age workclass fnlwgt education education-num marital-status occupation relationship race sex".split()
-ADULT += "capital-gain capital-loss hours-per-week native-country income".split()
+ADULT = [
+    "age",
+    "workclass",
+    "fnlwgt",
+    "education",
+    "education-num",
+    "marital-status",
+    "occupation",
+    "relationship",
+    "race",
+    "sex",
+]
+ADULT += ["capital-gain", "capital-loss", "hours-per-week", "native-country", "income"]
 
 # The plan's lines, then the published rows, features, categorical features and sum of the target.
 FILES = {
@@ -48,6 +59,8 @@ def test_adult_files_share_their_labels(open_data, tmp_path):
 
 
 def test_quoted_labels_train_a_sound_model(open_data, tmp_path):
-    case = case_of(tmp_path, {"train": "linear"}, path=str(open_data / "german_credit.csv"), target="class", positive="bad")
+    case = case_of(
+        tmp_path, {"train": "linear"}, path=str(open_data / "german_credit.csv"), target="class", positive="bad"
+    )
     assert "male single" in case.schema["personal_status"].levels
     assert examine(case, "performance.metrics").metrics["performance.test.auc"] > 0.65

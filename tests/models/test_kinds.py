@@ -150,8 +150,15 @@ def test_native_files(name, tmp_path):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"boosting": "dart"}, {"boosting": "rf", "bagging_freq": 1, "bagging_fraction": 0.6}, {"linear_tree": True}]
-    + [{"zero_as_missing": True}, {"min_data_in_leaf": 300}, {"objective": "poisson"}, {"sigmoid": 2.0}],
+    [
+        {"boosting": "dart"},
+        {"boosting": "rf", "bagging_freq": 1, "bagging_fraction": 0.6},
+        {"linear_tree": True},
+        {"zero_as_missing": True},
+        {"min_data_in_leaf": 300},
+        {"objective": "poisson"},
+        {"sigmoid": 2.0},
+    ],
     ids=str,
 )
 def test_lightgbm_modes_survive_their_file(settings, tmp_path):
@@ -167,7 +174,9 @@ def test_lightgbm_modes_survive_their_file(settings, tmp_path):
 def test_xgboost_margins_become_probabilities():
     data = xgboost.DMatrix(numbers(TRAIN), Y)
     booster = xgboost.train({"objective": "binary:logitraw"}, data, 3)
-    np.testing.assert_allclose(Case(booster, test=TRAIN).predictions["test"], 1 / (1 + np.exp(-booster.predict(data))), 1e-5)
+    np.testing.assert_allclose(
+        Case(booster, test=TRAIN).predictions["test"], 1 / (1 + np.exp(-booster.predict(data))), 1e-5
+    )
 
 
 def test_calibrated_frozen_model_is_refitted_whole():
@@ -198,7 +207,11 @@ def test_formula_of_a_transformed_target_is_refused():
 
 def test_unwrap_reaches_the_final_estimator():
     steps, final = unwrap(GridSearchCV(nested()[0], {}, cv=2).fit(X, Y))
-    assert [type(each).__name__ for each in (*steps, final)] == ["ColumnTransformer", "StandardScaler", "LogisticRegression"]
+    assert [type(each).__name__ for each in (*steps, final)] == [
+        "ColumnTransformer",
+        "StandardScaler",
+        "LogisticRegression",
+    ]
 
 
 @pytest.mark.parametrize("zipmap", [True, False])
@@ -279,7 +292,8 @@ WORKER = """
 import pickle, sys, numpy as np
 for case in pickle.load(sys.stdin.buffer):
     assert np.allclose(case.model.score(case.test), case.predictions["test"])
-    assert case.model.cannot_refit or np.allclose(case.model.refit(case.train).score(case.test), case.predictions["test"])
+    refit = case.model if case.model.cannot_refit else case.model.refit(case.train)
+    assert np.allclose(refit.score(case.test), case.predictions["test"])
 """
 
 
@@ -289,7 +303,9 @@ def test_a_teams_own_code_travels_to_a_worker_in_another_folder(tmp_path):
     (team / "steps.py").write_text(OWN_STEP)
     (team / "helper.py").write_text("def squash(x):\n    return x / (1 + x)\n")
     (team / "score.py").write_text("import helper\ndef pd(frame):\n    return helper.squash(frame['rate'])\n")
-    (team / "locked.py").write_text("import threading\nL = threading.Lock()\ndef pd(f):\n    with L: return f['rate']\n")
+    (team / "locked.py").write_text(
+        "import threading\nL = threading.Lock()\ndef pd(f):\n    with L: return f['rate']\n"
+    )
     TRAIN.to_csv(team / "rows.csv", index=False)
     subprocess.run([sys.executable, "-c", SAVE], cwd=team, check=True)
     with pytest.raises(BadInput, match=r"uses 'Ratio' from the script that saved it.*model.code"):
@@ -322,7 +338,8 @@ def test_version_clash_is_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [("m.pkl", b"a,b\n1,2\n"), ("m.txt", b"tree\nversion=v4\n"), ("m.json", b"{}"), ("m.onnx", b"x")]
+    ("name", "content"),
+    [("m.pkl", b"a,b\n1,2\n"), ("m.txt", b"tree\nversion=v4\n"), ("m.json", b"{}"), ("m.onnx", b"x")],
 )
 def test_damaged_model_files(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)
