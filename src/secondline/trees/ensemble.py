@@ -1,7 +1,7 @@
 """A sum of trees over the bins of a model's own columns."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,11 +9,13 @@ from scipy.special import expit, softmax
 
 from secondline.core.arrays import Floats, Ints, Mask
 from secondline.trees.grid import Grid
-from secondline.trees.leaves import Leaves
+from secondline.trees.leaves import Boxes, Leaves
 from secondline.trees.runs import offsets
 from secondline.trees.threads import in_ranges
 
 Link = Literal["identity", "logit", "log", "softmax"]
+MOST_TESTS_TO_SCAN = 400
+"""In a mean tree. Above this, following each row's own path is faster than testing every split."""
 
 
 class Nodes(NamedTuple):
@@ -25,7 +27,9 @@ class Nodes(NamedTuple):
     right: Ints
     value: Floats
     run_start: Ints
-    """A row goes right when its bin is in `low[r]..high[r]` for an r in `run_start[node]:run_start[node + 1]`."""
+    """A row goes right when its bin is in `low[r]..high[r]` for an r in `run_start[node]:run_start[node + 1]`.
+
+    Every split has a run, though that may be the empty one from 1 to 0."""
     low: Ints
     high: Ints
 
@@ -49,13 +53,15 @@ class Ensemble:
 
     def sum_of_trees(self, bins: Ints, trees: Ints | None = None) -> Floats:
         """Without the base, for binned rows."""
-        from secondline.trees.kernels.predict import add_trees
+        from secondline.trees.kernels.predict import scan_trees, walk_trees
 
         chosen = np.arange(len(self)) if trees is None else trees
-        total, (before, values) = np.zeros(bins.shape[1]), self._leaf_order
-        in_ranges(
-            lambda *rows: add_trees(self.nodes, before, values, chosen, bins, total, *rows), len(total), len(chosen)
-        )
+        total = np.zeros(bins.shape[1])
+        if self._scannable:
+            add = partial(scan_trees, self.nodes, *self._leaf_order, chosen, bins, total)
+        else:
+            add = partial(walk_trees, self.nodes, self.depth, chosen, bins, total)
+        in_ranges(add, len(total), len(chosen))
         return total
 
     def scaled(self, factor: float, shift: float = 0.0) -> "Ensemble":
@@ -77,9 +83,19 @@ class Ensemble:
     def leaves(self) -> Leaves:
         from secondline.trees.kernels.structure import leaf_boxes
 
-        node, *boxes = leaf_boxes(self.nodes, self.grid.sizes, self.depth)
+        counts = (0, 0, 0)
+        for fill in (False, True):
+            leaves, conditions, runs = counts
+            node, (low, high) = np.empty(leaves, np.int64), np.empty((2, runs), self.grid.dtype)
+            start, run_start = np.zeros(leaves + 1, np.int64), np.zeros(conditions + 1, np.int64)
+            boxes = Boxes(start, np.empty(conditions, np.int32), run_start, low, high)
+            counts = leaf_boxes(self.nodes, self.grid.sizes, self.depth, fill, node, boxes)
         tree = np.searchsorted(self.nodes.roots, node, side="right") - 1
         return Leaves(self.grid, self.nodes.value[node], tree, *boxes)
+
+    @cached_property
+    def _scannable(self) -> bool:
+        return len(self.nodes.low) <= MOST_TESTS_TO_SCAN * len(self) and np.diff(self.nodes.roots).max() < 2**16
 
     @cached_property
     def _leaf_order(self) -> tuple[Ints, Floats]:

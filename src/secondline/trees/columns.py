@@ -1,0 +1,100 @@
+"""How the columns that trees see follow from a model's own, learnt by running its preprocessing on probes.
+
+No transformer is known by name. Any preprocessing will do in which each output depends on one input.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from secondline.core.arrays import Floats, Ints, Mask
+from secondline.core.schema import Column, Schema
+from secondline.trees.readers import Unreadable
+
+Transform = Callable[[Floats], Floats]
+FAR, NEAR_ZERO = 1e30, 1e-30
+PROBES, PROBE_ROWS = 64, 5000
+CELLS = 4_000_000
+
+
+class ColumnMap:
+    """`owner[k]` is the raw column behind output k of `transform`, or -1 where no probe moves that output."""
+
+    def __init__(self, transform: Transform, schema: Schema, X: Floats, landmarks: Sequence[Floats] = ()) -> None:
+        """`landmarks` are lists of numbers that the preprocessing may single out, such as an encoder's levels."""
+        self.transform, self.schema, self.row = transform, schema, X[0]
+        some = X[:: -(-len(X) // PROBE_ROWS)]
+        choices = [_choices(column, some[:, j], landmarks) for j, column in enumerate(schema)]
+        self.probes = [options[0] for options in choices]
+        self.takes_missing = np.ones(len(schema), bool)
+        self.continuous = np.array([not column.categorical for column in schema])
+        if not self._accepts(dict(enumerate(self._with_missing()))):
+            self._narrow(choices)
+
+    @cached_property
+    def owner(self) -> Ints:
+        """Each bit of an owner's position is read from which half of the raw columns moves the output."""
+        probes, positions = self._with_missing(), np.arange(len(self.schema))
+        unmoved = self.transform(self.row[None, :])
+        owner, moved = np.zeros(unmoved.shape[1], int), np.zeros(unmoved.shape[1], bool)
+        for bit in range(max(1, (len(positions) - 1).bit_length())):
+            halves = []
+            for half in (0, 1):
+                outputs = self.run({j: probes[j] for j in positions[positions >> bit & 1 == half].tolist()})
+                halves.append(((outputs != unmoved) & ~(np.isnan(outputs) & np.isnan(unmoved))).any(axis=0))
+            if (halves[0] & halves[1]).any():
+                raise Unreadable("the preprocessing mixes columns.")
+            owner, moved = owner | halves[1].astype(int) << bit, moved | halves[0] | halves[1]
+        return np.where(moved, owner, -1)
+
+    def run(self, values: dict[int, Floats]) -> Floats:
+        """The outputs when each of these raw columns runs through its values, and the others stay put."""
+        rows = np.tile(self.row[:, None], max(map(len, values.values()), default=1)).T
+        for column, own in values.items():
+            rows[: len(own), column] = own
+        step = max(1, CELLS // rows.shape[1])
+        return np.vstack([self.transform(rows[start : start + step]) for start in range(0, len(rows), step)])
+
+    def _with_missing(self) -> list[Floats]:
+        return [np.append(own, [np.nan] * taken) for own, taken in zip(self.probes, self.takes_missing.tolist(), strict=True)]
+
+    def _accepts(self, values: dict[int, Floats]) -> bool:
+        try:
+            self.run(values)
+        except Exception:
+            return False
+        return True
+
+    def _narrow(self, choices: list[list[Floats]]) -> None:
+        """Find what each column's preprocessing refuses: missing values, far ones, or all that it has not seen."""
+        columns = list(range(len(choices)))
+        self.takes_missing = ~self._refused({j: np.array([np.nan]) for j in columns})
+        for choice in range(3):
+            refused = self._refused({j: choices[j][choice] for j in columns})
+            columns = np.flatnonzero(refused).tolist()
+            for j in columns:
+                if choice + 1 == len(choices[j]):
+                    raise Unreadable(f"the preprocessing refuses some values of '{self.schema[j].name}'.")
+                self.probes[j], self.continuous[j] = choices[j][choice + 1], choice == 0
+
+    def _refused(self, values: dict[int, Floats]) -> Mask:
+        refused = np.zeros(len(self.schema), bool)
+        if values and not self._accepts(values):
+            refused[list(values)] = [not self._accepts({j: own}) for j, own in values.items()]
+        return refused
+
+
+def _choices(column: Column, values: Floats, landmarks: Sequence[Floats]) -> list[Floats]:
+    """Sorted probes: for a number the whole line, then its positive half, then only values that were seen."""
+    if column.categorical:
+        return [np.arange(len(column.levels), dtype=float)]
+    seen = np.unique(values[np.isfinite(values)])
+    singled_out = [each for each in landmarks if len(seen) and np.isin(seen, each).mean() >= 0.5]
+    few = seen if len(seen) <= PROBES else seen[np.linspace(0, len(seen) - 1, PROBES).astype(int)]
+    few = np.unique(np.concatenate([few, column.special, *singled_out]))
+    line = np.unique(np.concatenate([few, (few[1:] + few[:-1]) / 2, [-FAR, -NEAR_ZERO, 0, NEAR_ZERO, FAR]]))
+    positive = line[line >= min(NEAR_ZERO, few.min(initial=1))]
+    if not singled_out:
+        return [line, positive]
+    return [line, positive, np.union1d(seen, min(singled_out, key=lambda each: (-np.isin(seen, each).sum(), len(each))))]

@@ -1,0 +1,191 @@
+"""Baseline Shapley values of trees.
+
+A mixture of a row and a reference reaches a leaf when it takes from the row the a players whose conditions
+only the row passes, and from the reference the b players whose conditions only the reference passes. Each of
+the former gains `share[a, b]` of the leaf's value, and each of the latter loses `share[b, a]`.
+"""
+
+import numpy as np
+from numba import njit
+
+from secondline.core.arrays import Floats, Ints
+from secondline.trees.ensemble import Nodes
+from secondline.trees.kernels.dependence import popcount
+from secondline.trees.leaves import Boxes
+
+PAIR_ROWS, PATTERN_ROWS = 2048, 32768
+U = np.uintp
+ONE = np.uint64(1)
+
+
+@njit(cache=True, nogil=True)
+def by_pairs(
+    nodes: Nodes,
+    depth: int,
+    player_of: Ints,
+    share: Floats,
+    bins: Ints,
+    references: Ints,
+    weight: float,
+    values: Floats,
+    first: int,
+    stop: int,
+) -> None:
+    """Add `weight` times each row's values against its own reference, sending lists of rows down each tree.
+
+    An entry of a list is a row with two sets of the path's players: those it must take from the row, and
+    those it must take from the reference. Where the two part ways at a free player, it goes down both.
+    """
+    roots, feature, right, value, run_start, low, high = nodes
+    # A split at level k writes its left list to line 2k + 1 and its right list to line 2k + 2.
+    lists = np.empty((3, 2 * depth + 1, PAIR_ROWS + 1), np.uint64)
+    rows, from_row, from_reference = lists[0], lists[1], lists[2]
+    waiting = np.empty((depth + 1, 4), np.int64)
+    on_path = np.empty(depth + 1, np.int64)
+    turns = np.empty(PAIR_ROWS, np.uint8)
+    amounts = np.zeros((PAIR_ROWS, 4))
+    for start in range(first, stop, PAIR_ROWS):
+        size = min(PAIR_ROWS, stop - start)
+        for i in range(size):
+            rows[0, i], from_row[0, i], from_reference[0, i] = i, 0, 0
+        for tree in range(len(roots) - 1):
+            node, line, count, players, pending = roots[tree], 0, size, 0, 0
+            while True:
+                if count and feature[node] >= 0:
+                    column, slot = U(feature[node]), 0
+                    on_path[players] = player_of[column]
+                    while on_path[slot] != player_of[column]:
+                        slot += 1
+                    players, bit = max(players, slot + 1), ONE << np.uint64(slot)
+                    for i in range(count):
+                        turns[i] = 0
+                    for run in range(run_start[node], run_start[node + 1]):
+                        lowest, highest = low[run], high[run]
+                        for i in range(count):
+                            row = rows[U(line), i] + U(start)
+                            own, other = bins[column, row], references[column, row]
+                            turns[i] |= ((own >= lowest) & (own <= highest)) + 2 * ((other >= lowest) & (other <= highest))
+                    left = U((line + 1) // 2 * 2 + 1)
+                    lefts = rights = U(0)
+                    for i in range(count):
+                        row, mine, theirs = rows[U(line), i], from_row[U(line), i], from_reference[U(line), i]
+                        own_right, other_right = np.uint64(turns[i] & 1), np.uint64(turns[i] >> 1)
+                        own_right = other_right if theirs & bit else own_right
+                        other_right = own_right if mine & bit else other_right
+                        only_own, only_other = bit * (own_right & ~other_right), bit * (other_right & ~own_right)
+                        rows[left, lefts] = rows[left + ONE, rights] = row
+                        from_row[left, lefts], from_reference[left, lefts] = mine | only_other, theirs | only_own
+                        from_row[left + ONE, rights] = mine | only_own
+                        from_reference[left + ONE, rights] = theirs | only_other
+                        lefts, rights = lefts + ONE - (own_right & other_right), rights + (own_right | other_right)
+                    waiting[pending, 0], waiting[pending, 1] = right[node], left + ONE
+                    waiting[pending, 2], waiting[pending, 3] = rights, players
+                    node, line, count, pending = node + 1, np.int64(left), np.int64(lefts), pending + 1
+                    continue
+                amount = weight * value[node]
+                for i in range(count):
+                    a, b = U(popcount(from_row[U(line), i])), U(popcount(from_reference[U(line), i]))
+                    amounts[i, 1], amounts[i, 2] = amount * share[a, b], -amount * share[b, a]
+                for slot in range(players if count else 0):
+                    player, shift = U(on_path[slot]), np.uint64(slot)
+                    for i in range(count):
+                        role = (from_row[U(line), i] >> shift & ONE) | (from_reference[U(line), i] >> shift & ONE) << ONE
+                        values[player, rows[U(line), i] + U(start)] += amounts[i, role]
+                if not pending:
+                    break
+                pending -= 1
+                node, line = waiting[pending, 0], waiting[pending, 1]
+                count, players = waiting[pending, 2], waiting[pending, 3]
+
+
+@njit(cache=True, nogil=True)
+def _failures(boxes: Boxes, leaf: int, slots: Ints, bins: Ints, first: int, count: int, failed: Ints, scratch: Ints) -> None:
+    """For each row, the set of the leaf's players that fail a condition."""
+    start, feature, run_start, low, high = boxes
+    for i in range(count):
+        failed[i] = 0
+    for condition in range(start[leaf], start[leaf + 1]):
+        column, bit = U(feature[condition]), np.uint32(1 << slots[condition - start[leaf]])
+        for i in range(count):
+            scratch[i] = bit
+        for run in range(run_start[condition], run_start[condition + 1]):
+            lowest, highest = low[run], high[run]
+            for i in range(count):
+                bin_ = bins[column, U(first + i)]
+                scratch[i] = np.uint32(0) if (bin_ >= lowest) & (bin_ <= highest) else scratch[i]
+        for i in range(count):
+            failed[i] |= scratch[i]
+
+
+@njit(cache=True, nogil=True)
+def by_patterns(
+    boxes: Boxes,
+    value: Floats,
+    most: int,
+    player_of: Ints,
+    share: Floats,
+    bins: Ints,
+    references: Ints,
+    weights: Floats,
+    values: Floats,
+    first: int,
+    stop: int,
+) -> None:
+    """Add the rows' values against a weighted set of references. No leaf has more than `most` players.
+
+    A leaf sees of a row only which players fail. So references are counted by that pattern, and the values
+    are worked out once for each pattern among the rows.
+    """
+    start, feature = boxes.start, boxes.feature
+    longest = max(min(PATTERN_ROWS, stop - first), len(weights))
+    failed, scratch = np.empty(longest, np.uint32), np.empty(longest, np.uint32)
+    place = np.full(1 << most, -1, np.int32)
+    mass = np.zeros(1 << most)
+    of_references, of_rows = np.empty(longest, np.uint64), np.empty(longest, np.uint64)
+    table = np.empty((most, min(PATTERN_ROWS, 1 << most)))
+    slots, on_leaf = np.empty(len(player_of), np.int64), np.empty(most + 1, np.int64)
+    for leaf in range(len(value)):
+        players = 0
+        for condition in range(start[leaf], start[leaf + 1]):
+            on_leaf[players], slot = player_of[feature[condition]], 0
+            while on_leaf[slot] != on_leaf[players]:
+                slot += 1
+            slots[condition - start[leaf]], players = slot, max(players, slot + 1)
+        _failures(boxes, leaf, slots, references, np.int64(0), len(weights), failed, scratch)
+        kinds = 0
+        for i in range(len(weights)):
+            if mass[failed[i]] == 0:
+                of_references[kinds], kinds = failed[i], kinds + 1
+            mass[failed[i]] += weights[i]
+        for begin in range(first, stop, PATTERN_ROWS):
+            count, patterns = min(PATTERN_ROWS, stop - begin), 0
+            _failures(boxes, leaf, slots, bins, begin, count, failed, scratch)
+            for i in range(count):
+                if place[failed[i]] < 0:
+                    place[failed[i]], of_rows[patterns], patterns = patterns, failed[i], patterns + 1
+                failed[i] = place[failed[i]]
+            for pattern in range(patterns):
+                row_fails, lost = of_rows[pattern], 0.0
+                place[row_fails], b = -1, popcount(row_fails)
+                for slot in range(players):
+                    table[slot, pattern] = 0.0
+                # A reference counts if it fails only where the row passes: list those patterns, or filter all.
+                passes = ((ONE << np.uint64(players)) - ONE) & ~row_fails
+                listing, fails = 1 << (players - b) <= kinds, np.uint64(0)
+                for kind in range(1 << (players - b) if listing else kinds):
+                    fails = (fails - passes) & passes if listing else of_references[kind]
+                    if not fails & row_fails and mass[fails] > 0:
+                        a, amount, rest = popcount(fails), mass[fails] * value[leaf], fails
+                        lost += amount * share[b, a]
+                        while rest:
+                            table[U(popcount(~rest & (rest - ONE))), pattern] += amount * share[a, b]
+                            rest &= rest - ONE
+                for slot in range(players):
+                    if row_fails >> np.uint64(slot) & ONE:
+                        table[slot, pattern] = -lost
+            for slot in range(players):
+                player = U(on_leaf[slot])
+                for i in range(count):
+                    values[player, U(begin + i)] += table[slot, failed[i]]
+        for kind in range(kinds):
+            mass[of_references[kind]] = 0.0

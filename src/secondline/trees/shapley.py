@@ -1,0 +1,85 @@
+"""Exact baseline SHAP of an ensemble, by whichever of two methods takes fewer steps."""
+
+from functools import cache, cached_property, partial
+from math import comb
+
+import numpy as np
+
+from secondline.core.arrays import Floats, Ints
+from secondline.trees.ensemble import Ensemble
+from secondline.trees.kernels import shapley as kernels
+from secondline.trees.threads import in_ranges
+
+MOST_PLAYERS_ON_A_PATH, MOST_PLAYERS_IN_A_PATTERN = 64, 22
+
+
+class TreeGame:
+    """Rows to explain. Results have one line a row and one column a player."""
+
+    def __init__(self, ensemble: Ensemble, X: Floats, player_of: Ints) -> None:
+        self.ensemble, self.player_of, self.rows = ensemble, player_of, len(X)
+        self.players = int(player_of.max()) + 1
+        self.bins = ensemble.grid.assign(X)
+
+    @property
+    def playable(self) -> bool:
+        return min(self.ensemble.depth, self.players) <= MOST_PLAYERS_ON_A_PATH
+
+    def steps(self, references: int) -> float:
+        """A rough count of the work against this many references."""
+        by_pairs = self._steps_a_pair * self.rows * references
+        return by_pairs if references == 1 else min(by_pairs, self._steps_by_patterns(references))
+
+    def against_own(self, references: Floats) -> Floats:
+        values = np.zeros((self.players, self.rows))
+        self._add_pairs(self.ensemble.grid.assign(references), 1.0, values)
+        return values.T
+
+    def against(self, references: Floats, shares: Floats) -> Floats:
+        values = np.zeros((self.players, self.rows))
+        others, shares = self.ensemble.grid.assign(references[shares > 0]), shares[shares > 0]
+        if self.steps(len(shares)) < self._steps_a_pair * self.rows * len(shares):
+            leaves, most = self.ensemble.leaves, len(self._leaves_by_players) - 1
+            given = (leaves.boxes, leaves.value, most, self.player_of, _shares(), self.bins, others, shares, values)
+            in_ranges(partial(kernels.by_patterns, *given), self.rows, len(leaves))
+        elif self.rows >= len(shares):
+            for reference, share in zip(others.T, shares, strict=True):
+                self._add_pairs(np.repeat(reference[:, None], self.rows, axis=1), share, values)
+        else:
+            # Long lists are faster, and a row gains from a reference what the reference loses to it.
+            for row in range(self.rows):
+                gains = np.zeros((self.players, len(shares)))
+                self._add_pairs(np.repeat(self.bins[:, row, None], len(shares), axis=1), -1.0, gains, others)
+                values[:, row] = gains @ shares
+        return values.T
+
+    def _add_pairs(self, references: Ints, weight: float, values: Floats, bins: Ints | None = None) -> None:
+        nodes, depth, bins = self.ensemble.nodes, self.ensemble.depth, self.bins if bins is None else bins
+        add = partial(kernels.by_pairs, nodes, depth, self.player_of, _shares(), bins, references, weight, values)
+        in_ranges(add, bins.shape[1], self._steps_a_pair)
+
+    @cached_property
+    def _steps_a_pair(self) -> float:
+        """A row and a reference part ways at about a third of the splits, so they reach few of the leaves."""
+        leaves_a_tree = self.ensemble.leaf_count / len(self.ensemble)
+        return len(self.ensemble) * leaves_a_tree**0.5 * (10 + 2 * np.log2(leaves_a_tree))
+
+    @cached_property
+    def _leaves_by_players(self) -> Ints:
+        return np.bincount(np.minimum(np.diff(self.ensemble.leaves.start), self.players))
+
+    def _steps_by_patterns(self, references: int) -> float:
+        players = np.arange(len(self._leaves_by_players))
+        if players[-1] > MOST_PLAYERS_IN_A_PATTERN:
+            return np.inf
+        blocks = -(-self.rows // kernels.PATTERN_ROWS)
+        pairs_of_patterns = np.minimum(2.0**players, self.rows) * np.minimum(1.5**players, references)
+        each = (self.rows + references / 2) * (players + 2) * 0.6 + 5 * blocks * pairs_of_patterns
+        return float(self._leaves_by_players @ each)
+
+
+@cache
+def _shares() -> Floats:
+    """At [a, b]: (a - 1)! b! / (a + b)!."""
+    counts = range(MOST_PLAYERS_ON_A_PATH + 1)
+    return np.array([[1 / (a * comb(a + b, a)) if a else 0.0 for b in counts] for a in counts])
