@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from secondline.core.arrays import Floats
+from secondline.explain.engine import OWN_CODE, checked_forest
 from secondline.explain.held import BATCH_CELLS, HeldRows
 from secondline.models.model import Model
-from secondline.trees.ensemble import Ensemble, Forest, Link
+from secondline.trees.ensemble import Ensemble, Link
 
-OWN_CODE = "Predictions come from the model's own code."
 ROWS_TO_CHOOSE_A_SCALE = 2000
 
 
@@ -25,8 +25,7 @@ class Predictor:
     def __init__(self, model: Model, X: Floats, *, engine: bool = True) -> None:
         """`X` holds real rows, coded by `model.schema`. The engine is checked on them."""
         self.model, self.schema, self.task = model, model.schema, model.task
-        self.forest: Forest | None = None
-        self.note = OWN_CODE
+        self.forest, self.note = checked_forest(model, X) if engine else (None, OWN_CODE)
         self.position = 0
         """For multiclass, the class that is explained."""
         self._decision_sign = 0

@@ -57,7 +57,10 @@ class ColumnMap:
         return np.vstack([self.transform(rows[start : start + step]) for start in range(0, len(rows), step)])
 
     def _with_missing(self) -> list[Floats]:
-        return [np.append(own, [np.nan] * taken) for own, taken in zip(self.probes, self.takes_missing.tolist(), strict=True)]
+        return [
+            np.append(own, [np.nan] * taken)
+            for own, taken in zip(self.probes, self.takes_missing.tolist(), strict=True)
+        ]
 
     def _accepts(self, values: dict[int, Floats]) -> bool:
         try:
@@ -93,8 +96,12 @@ def _choices(column: Column, values: Floats, landmarks: Sequence[Floats]) -> lis
     singled_out = [each for each in landmarks if len(seen) and np.isin(seen, each).mean() >= 0.5]
     few = seen if len(seen) <= PROBES else seen[np.linspace(0, len(seen) - 1, PROBES).astype(int)]
     few = np.unique(np.concatenate([few, column.special, *singled_out]))
-    line = np.unique(np.concatenate([few, (few[1:] + few[:-1]) / 2, [-FAR, -NEAR_ZERO, 0, NEAR_ZERO, FAR]]))
+    line = np.unique(np.concatenate([few, (few[1:] + few[:-1]) / 2, [-FAR, -1, -NEAR_ZERO, 0, NEAR_ZERO, FAR]]))
     positive = line[line >= min(NEAR_ZERO, few.min(initial=1))]
     if not singled_out:
         return [line, positive]
-    return [line, positive, np.union1d(seen, min(singled_out, key=lambda each: (-np.isin(seen, each).sum(), len(each))))]
+    return [
+        line,
+        positive,
+        np.union1d(seen, min(singled_out, key=lambda each: (-np.isin(seen, each).sum(), len(each)))),
+    ]

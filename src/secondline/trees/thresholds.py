@@ -23,7 +23,10 @@ class _Brackets:
 
 def raw_thresholds(columns: ColumnMap, cuts: list[Floats], float32: bool) -> list[Floats]:
     """`cuts[k]` are the sorted thresholds on output k. A raw threshold is the last value before a crossing."""
-    found = [np.empty(0) if column.categorical else own[:-1] for column, own in zip(columns.schema, columns.probes, strict=True)]
+    found = [
+        np.empty(0) if column.categorical else own[:-1]
+        for column, own in zip(columns.schema, columns.probes, strict=True)
+    ]
     brackets = _brackets(columns, cuts)
     # Most columns reach the trees unchanged, and two of these guesses then close a bracket.
     rounded = _last_rounding_to_at_most(brackets.threshold)

@@ -64,7 +64,9 @@ def by_pairs(
                         for i in range(count):
                             row = rows[U(line), i] + U(start)
                             own, other = bins[column, row], references[column, row]
-                            turns[i] |= ((own >= lowest) & (own <= highest)) + 2 * ((other >= lowest) & (other <= highest))
+                            turns[i] |= ((own >= lowest) & (own <= highest)) + 2 * (
+                                (other >= lowest) & (other <= highest)
+                            )
                     left = U((line + 1) // 2 * 2 + 1)
                     lefts = rights = U(0)
                     for i in range(count):
@@ -89,7 +91,9 @@ def by_pairs(
                 for slot in range(players if count else 0):
                     player, shift = U(on_path[slot]), np.uint64(slot)
                     for i in range(count):
-                        role = (from_row[U(line), i] >> shift & ONE) | (from_reference[U(line), i] >> shift & ONE) << ONE
+                        role = (from_row[U(line), i] >> shift & ONE) | (
+                            from_reference[U(line), i] >> shift & ONE
+                        ) << ONE
                         values[player, rows[U(line), i] + U(start)] += amounts[i, role]
                 if not pending:
                     break
@@ -99,7 +103,9 @@ def by_pairs(
 
 
 @njit(cache=True, nogil=True)
-def _failures(boxes: Boxes, leaf: int, slots: Ints, bins: Ints, first: int, count: int, failed: Ints, scratch: Ints) -> None:
+def _failures(
+    boxes: Boxes, leaf: int, slots: Ints, bins: Ints, first: int, count: int, failed: Ints, scratch: Ints
+) -> None:
     """For each row, the set of the leaf's players that fail a condition."""
     start, feature, run_start, low, high = boxes
     for i in range(count):

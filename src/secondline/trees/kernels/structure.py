@@ -27,7 +27,9 @@ def preorder(roots: Ints, left: Ints, right: Ints, order: Ints) -> tuple[int, in
 
 
 @njit(cache=True, nogil=True)
-def leaf_boxes(nodes: Nodes, sizes: Ints, depth: int, fill: bool, leaf_node: Ints, boxes: Boxes) -> tuple[int, int, int]:
+def leaf_boxes(
+    nodes: Nodes, sizes: Ints, depth: int, fill: bool, leaf_node: Ints, boxes: Boxes
+) -> tuple[int, int, int]:
     """Count the reachable leaves, their conditions and their runs, and if `fill`, write them out.
 
     Each step of the current path holds the bins of its feature that pass every step so far.
@@ -84,7 +86,9 @@ def leaf_boxes(nodes: Nodes, sizes: Ints, depth: int, fill: bool, leaf_node: Int
             before, size, end = earlier[step], sizes[feature[split]], held[step]
             first, last = run_start[split], run_start[split + 1]
             for old in range(held[before] if before >= 0 else 0, held[before + 1] if before >= 0 else 1):
-                lowest, highest = (passing[0, old], passing[1, old]) if before >= 0 else (np.int32(0), np.int32(size - 1))
+                lowest, highest = (
+                    (passing[0, old], passing[1, old]) if before >= 0 else (np.int32(0), np.int32(size - 1))
+                )
                 # To the right pass the split's runs, and to the left the gaps around them.
                 for run in range(first, last + (not rightwards)):
                     if rightwards:

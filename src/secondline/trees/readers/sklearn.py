@@ -55,7 +55,9 @@ def _histogram_boosting(estimator: Any) -> NativeTrees:
     trees = [tree for iteration in estimator._predictors for tree in iteration]
     nodes, counts = np.concatenate([tree.nodes for tree in trees]), np.array([len(tree.nodes) for tree in trees])
     roots, is_leaf = offsets(counts)[:-1], nodes["is_leaf"] > 0
-    left, right = (children(np.where(is_leaf, -1, nodes[side].astype(int)), roots, counts) for side in ("left", "right"))
+    left, right = (
+        children(np.where(is_leaf, -1, nodes[side].astype(int)), roots, counts) for side in ("left", "right")
+    )
     on_levels = np.flatnonzero((nodes["is_categorical"] > 0) & ~is_leaf)
     first_bitset = np.repeat(offsets(np.array([len(tree.raw_left_cat_bitsets) for tree in trees]))[:-1], counts)
     bitsets = np.concatenate([tree.raw_left_cat_bitsets for tree in trees])

@@ -71,7 +71,9 @@ def read(estimator: Any) -> NativeTrees:
         missing_left=missing_left,
         value=(condition * np.repeat(method.get("weight_drop", np.ones(len(trees))), counts))[:, None],
         output=np.array(model["tree_info"]),
-        base=np.resize(logit(base) if link == "logit" else np.log(base) if link == "log" else base, max(model["tree_info"]) + 1),
+        base=np.resize(
+            logit(base) if link == "logit" else np.log(base) if link == "log" else base, max(model["tree_info"]) + 1
+        ),
         link=link,
         gain=joined("loss_changes", float),
         matrix=matrix,

@@ -1,0 +1,97 @@
+"""Read a model into the tree engine, and trust the reading only if it predicts as the model does."""
+
+import warnings
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from secondline.core.arrays import Floats
+from secondline.explain.preprocessing import Preprocessing
+from secondline.models.model import Model
+from secondline.trees.ensemble import Forest
+from secondline.trees.readers import Unreadable, library_of, read_trees
+
+if TYPE_CHECKING:
+    from secondline.trees.translation import Translation
+
+OWN_CODE = "Predictions come from the model's own code."
+REAL_ROWS, ALTERED_ROWS = 500, 500
+
+
+def checked_forest(model: Model, X: Floats) -> tuple[Forest | None, str]:
+    """The model's trees, if the engine can stand in for it, and a sentence on where predictions come from."""
+    preprocessing = Preprocessing(model)
+    library = library_of(preprocessing.estimator)
+    if not library:
+        return None, OWN_CODE
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            forest, rows = _read_and_check(preprocessing, library, X)
+    except Unreadable as reason:
+        return None, f"{OWN_CODE} The tree engine was not used: {reason}"
+    return forest, f"Predictions come from the tree engine, which matched {library} on {rows:,} real and altered rows."
+
+
+def _read_and_check(preprocessing: Preprocessing, library: str, X: Floats) -> tuple[Forest, int]:
+    from secondline.trees.translation import Translation
+
+    model = preprocessing.model
+    try:
+        trees = read_trees(preprocessing.estimator)
+        translation = Translation(trees, preprocessing, model.schema, X, preprocessing.encoded_numbers)
+        forest = translation.forest(library)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        # The message could quote a row's values.
+        raise Unreadable(f"the model's structure could not be read ({type(error).__name__}).") from error
+    real = X[:: -(-len(X) // REAL_ROWS)]
+    altered = _altered(real, translation)
+    rows = np.vstack([real, altered])
+    try:
+        means = model.predict(rows)
+    except ValueError:
+        # The model refuses missing values, at least in the columns that have none.
+        rows = np.where(np.isnan(rows) & ~np.isnan(X).any(axis=0), X[0], rows)
+        try:
+            means = model.predict(rows)
+        except ValueError as error:
+            raise Unreadable("the model refuses the altered rows on which it would be checked.") from error
+    sums = forest.sums(rows)
+    for oriented, its_sums in _orientations(forest, sums, means):
+        if _agree(oriented, its_sums, means):
+            return oriented, len(rows)
+    raise Unreadable("its predictions differ from the model's own.")
+
+
+def _altered(real: Floats, translation: "Translation") -> Floats:
+    """Real rows with some cells on a threshold or just above one, at another level, between values, or missing."""
+    rng = np.random.default_rng(0)
+    rows = np.asfortranarray(real[rng.integers(len(real), size=ALTERED_ROWS)])
+    for position, values in enumerate(rows.T):
+        probes, draw = translation.probes(position), rng.random(len(rows))
+        new = np.where(draw < 0.08, probes[-1], rng.choice(probes, len(rows)))
+        if translation.columns.continuous[position]:
+            new = np.where(draw < 0.2, new, np.nextafter(new, np.inf))
+            new = np.where(draw < 0.32, new, values + rng.random(len(rows)) * (np.roll(values, 1) - values))
+        np.copyto(values, new, where=draw < 0.4)
+    return rows
+
+
+def _orientations(forest: Forest, sums: Floats, means: Floats) -> list[tuple[Forest, Floats]]:
+    """The task may order the classes otherwise than the library: its event may be the library's first class."""
+    if len(forest.ensembles) == 1:
+        shift = 1.0 if forest.link == "identity" else 0.0
+        return [(forest, sums), (replace(forest, ensembles=(forest.ensembles[0].scaled(-1, shift),)), shift - sums)]
+    if means.shape != sums.shape:
+        return []
+    order = [int(np.abs(forest.response(sums) - wanted[:, None]).sum(axis=0).argmin()) for wanted in means.T]
+    return [(replace(forest, ensembles=tuple(forest.ensembles[each] for each in order)), sums[:, order])]
+
+
+def _agree(forest: Forest, sums: Floats, means: Floats) -> bool:
+    """Within the rounding of the library's own sums."""
+    found = forest.response(sums)
+    largest = np.abs(sums).max() + (forest.link != "identity")
+    slack = forest.rounding * largest * (2 + len(forest.ensembles[0]) ** 0.5)
+    relative, absolute = (slack, 0.0) if forest.link == "log" else (0.0, slack)
+    return found.shape == means.shape and np.allclose(found, means, rtol=relative, atol=absolute)
