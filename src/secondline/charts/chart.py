@@ -28,7 +28,14 @@ class Chart:
 
 
 def inline(frame: pd.DataFrame) -> Spec:
-    return {"values": json.loads(frame.to_json(orient="records", date_format="iso", double_precision=15))}
+    text = frame.to_json(orient="records", date_format="iso", double_precision=15)
+    return {"values": json.loads(text, parse_float=_rounded)}
+
+
+def _rounded(text: str) -> float:
+    """Digits that no chart can show would be most of the report's size."""
+    value = float(text)
+    return float(f"{value:.7g}") if abs(value) < 1e6 else value
 
 
 def channel(frame: pd.DataFrame, field: str, title: str | None = None) -> Spec:

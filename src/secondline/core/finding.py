@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from secondline.core.estimate import Estimate
+from secondline.core.showing import Shown
 
 
 class Severity(StrEnum):
@@ -45,7 +46,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Finding(Shown):
     kind: str
     severity: Severity
     features: tuple[str, ...]
@@ -62,3 +63,13 @@ class Finding:
     @property
     def alleges(self) -> bool:
         return self.severity is not Severity.INFO
+
+    def __str__(self) -> str:
+        return f"[{self.severity}] {self.kind}: {self.sentence}"
+
+
+class Findings(list[Finding]):
+    """A list that displays its findings in a notebook."""
+
+    def _repr_html_(self) -> str | None:
+        return "".join(finding._repr_html_() or "" for finding in self) or None

@@ -3,11 +3,13 @@
 import math
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 from secondline.core.estimate import Estimate
-from secondline.core.finding import Finding, Severity
+from secondline.core.finding import Finding, Findings, Severity
 from secondline.core.result import Result
+from secondline.core.showing import Shown
 
 
 class Status(StrEnum):
@@ -38,7 +40,7 @@ class StageOutcome:
 
 
 @dataclass(repr=False)
-class Outcome:
+class Outcome(Shown):
     stages: dict[str, StageOutcome]
     subject: dict[str, Any] = field(default_factory=dict)
     """What was validated: see `Case.describe`."""
@@ -73,13 +75,17 @@ class Outcome:
     def findings(self) -> list[Finding]:
         """The most severe first."""
         findings = [finding for stage in self.stages.values() for finding in stage.findings]
-        return sorted(findings, key=lambda finding: -finding.severity.rank)
+        return Findings(sorted(findings, key=lambda finding: -finding.severity.rank))
 
     @property
     def crashed(self) -> bool:
         return any(stage.status is Status.FAILED for stage in self.stages.values())
 
+    def save(self, path: str | Path, *, name: str | None = None, template: str | Path | None = None) -> None:
+        """Write the report as a .html, .docx, .pdf or .xlsx file; or, to a folder, the results with the report."""
+        self._attached().save(Path(path), name, Path(template) if template else None)
+
     def __repr__(self) -> str:
         stages = [f"{stage.name}: {stage.status} {stage.reason}".strip() for stage in self.stages.values()]
-        findings = [f"[{each.severity}] {each.kind}: {each.sentence}" for each in self.findings]
+        findings = [str(finding) for finding in self.findings]
         return "\n".join([*stages, *(findings or ["No findings."])])

@@ -9,6 +9,7 @@ import pandas as pd
 
 from secondline.core.estimate import Estimate
 from secondline.core.finding import Severity
+from secondline.core.showing import Shown
 
 Claim = Literal["defect", "observation", "negligible"]
 
@@ -40,7 +41,7 @@ class Suspicion:
 
 
 @dataclass
-class Result:
+class Result(Shown):
     """Scalars, tidy tables and suspicions: no figures and no library objects."""
 
     metrics: dict[str, float | Estimate] = field(default_factory=dict)

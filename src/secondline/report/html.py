@@ -1,17 +1,83 @@
 """The report as one HTML file that needs no network."""
 
+import base64
+import gzip
+import json
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
 import vl_convert
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from secondline.core.words import number
-from secondline.report.record import Record
+from secondline.charts import Spec
+from secondline.charts.still import styled
+from secondline.charts.style import LETTER_WIDTH
+from secondline.core.finding import Severity
+from secondline.core.words import counted
+from secondline.report.outline import facts
+from secondline.report.outline.sections import OPEN_LINES, Table
+from secondline.report.outline.sheets import sheet
+from secondline.report.outline.whole import HOW_TO_READ, Outline
+from secondline.report.spreadsheet import as_csv
+
+MOST_BYTES = 4_800_000
+_TOO_LARGE = {"absent": "This is too large for the page. Its figures are in results.json."}
 
 
-def render_html(record: Record) -> str:
-    environment = Environment(loader=PackageLoader("secondline.report"), autoescape=True)
-    environment.filters["cell"] = lambda value: number(value, 4) if isinstance(value, float) else value
-    return environment.get_template("report.html").render(
-        record=record,
-        charts={name: drawing.charts for name, drawing in record.drawings().items()},
-        vega=vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;"),
+@cache
+def templates() -> Environment:
+    loader = PackageLoader("secondline.report")
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.globals |= {"facts": facts, "counted": counted, "sheet": sheet, "OPEN_LINES": OPEN_LINES}
+    return environment
+
+
+def render_html(outline: Outline) -> bytes:
+    page = templates().get_template("report.html")
+    given = {"outline": outline, "record": outline.record, "review": outline.record.review, "extent": _extent}
+    given |= {"severities": list(Severity)[::-1], "how_to_read": HOW_TO_READ, "vega": _vega()}
+    room = MOST_BYTES - len(page.render(given, exhibits={}).encode())
+    return page.render(given, exhibits=_packed(outline, room)).encode()
+
+
+@cache
+def _vega() -> str:
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+
+
+def _packed(outline: Outline, room: int) -> dict[str, str]:
+    """Each chart and table by its place on the page. If they do not all fit, the largest give way."""
+    packed = {}
+    for check in outline.checks:
+        packed |= {f"figure-{figure.number}": _pack({"spec": styled(figure.chart.spec)}) for figure in check.figures}
+        packed |= {table.key: _pack(_table(table)) for table in check.tables}
+    excess = len(json.dumps(packed)) - room
+    for key in sorted(packed, key=lambda key: -len(packed[key])):
+        if excess <= 0:
+            break
+        excess -= len(packed[key]) - len(_pack(_TOO_LARGE))
+        packed[key] = _pack(_TOO_LARGE)
+    return packed
+
+
+def _table(table: Table) -> dict[str, Any]:
+    return asdict(sheet(table.frame)) | {"csv": as_csv(table.frame)}
+
+
+def _pack(content: dict[str, Any]) -> str:
+    text = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
+
+
+def _extent(spec: Spec) -> tuple[int, int]:
+    """About the room that a chart will take, so that the page does not jump when it is drawn."""
+    if panels := spec.get("concat"):
+        rows = -(-len(panels) // spec.get("columns", 1))
+        return 800, rows * (_extent(panels[0])[1] + 15)
+    width, height = (spec[key] if isinstance(spec.get(key), int | float) else 400 for key in ("width", "height"))
+    first = spec.get("data", {}).get("values", [])[:1]
+    side = 40 * LETTER_WIDTH if first and {"_down", "_name"} & set(first[0]) else 0
+    return int(width + side + 70), int(height + 65)

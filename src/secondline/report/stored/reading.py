@@ -61,7 +61,7 @@ def _check(name: str, stored: dict[str, Any]) -> CheckOutcome:
 
 def _result(stored: dict[str, Any]) -> Result:
     return Result(
-        {key: _estimate(each) if isinstance(each, dict) else number(each) for key, each in stored["metrics"].items()},
+        {key: _metric(each) for key, each in stored["metrics"].items()},
         {name: read_table(table) for name, table in stored["tables"].items()},
         [_suspicion(each) for each in stored["suspicions"]],
         stored["rows"],
@@ -81,6 +81,10 @@ def _suspicion(stored: dict[str, Any]) -> Suspicion:
 def _finding(stored: dict[str, Any]) -> Finding:
     evidence = _build(Evidence, stored["evidence"], size=_estimate(stored["evidence"]["size"]))
     return _build(Finding, stored, severity=Severity(stored["severity"]), evidence=evidence)
+
+
+def _metric(stored: Any) -> float | Estimate:
+    return _estimate(stored) if isinstance(stored, dict) else stored if isinstance(stored, int) else number(stored)
 
 
 def _estimate(stored: dict[str, Any]) -> Estimate:

@@ -1,0 +1,1 @@
+"""The report as Word, PDF and Excel files. None needs a browser."""

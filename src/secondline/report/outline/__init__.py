@@ -1,0 +1,1 @@
+"""What the report says, in its order, apart from any form."""

@@ -1,0 +1,104 @@
+"""Findings as the report lists them: numbered, with their size, certainty and standing in words."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from secondline.core.finding import Finding
+from secondline.core.words import listed, number
+from secondline.plan.review import Acceptance
+from secondline.report.outline.sheets import p_figure, ranged_figure
+from secondline.report.record import Record
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    """F1 for the first allegation, and O1 for the first observation."""
+    finding: Finding
+    place: str
+    """The titles of its stage and check."""
+    size: str
+    certainty: str
+    accepted: bool
+    standing: str
+    """What the plan says of it."""
+
+    @property
+    def identity(self) -> str:
+        """As a plan names it, to accept it."""
+        return identity(self.finding.kind, self.finding.features)
+
+    @property
+    def details(self) -> list[tuple[str, str]]:
+        """What stands under the sentence, beside the evidence."""
+        finding = self.finding
+        graded = [("Size", self.size), ("How sure", self.certainty)] if finding.alleges else []
+        more = [("Same cause", "\n".join(finding.evidence.also)), ("What to try", finding.advice)]
+        return [(name, text) for name, text in [("Standing", self.standing), *graded, *more] if text]
+
+
+def identity(kind: str, features: tuple[str, ...]) -> str:
+    return f"{kind}: {', '.join(features)}" if features else kind
+
+
+def entries_of(record: Record, today: date) -> list[Entry]:
+    findings, acceptances = record.outcome.findings, record.review.accepted
+    allegations = sum(finding.alleges for finding in findings)
+    entries = []
+    for position, finding in enumerate(findings, start=1):
+        stage = record.outcome.stages[finding.stage]
+        holding = record.acceptance(finding, today)
+        named = holding or next((each for each in acceptances if each.names(finding)), None)
+        entries.append(
+            Entry(
+                f"F{position}" if finding.alleges else f"O{position - allegations}",
+                finding,
+                " › ".join(dict.fromkeys([stage.title, stage.checks[finding.evidence.check].title])),
+                _size(finding, record),
+                _certainty(finding),
+                holding is not None,
+                _standing(named, finding, today) if named else "",
+            )
+        )
+    return entries
+
+
+def idle_acceptances(record: Record) -> list[str]:
+    """An acceptance that names no finding is misspelt, or no longer needed."""
+    findings = record.outcome.findings
+    idle = [each for each in record.review.accepted if not any(map(each.names, findings))]
+    names = listed((f"“{identity(each.kind, each.features)}”" for each in idle), most=20)
+    return [f"The plan accepts {names}, which this run did not find."] if idle else []
+
+
+def long_date(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
+
+
+def _size(finding: Finding, record: Record) -> str:
+    size, measure = finding.evidence.size, finding.evidence.measure
+    value, interval = ranged_figure(size.value, size.low, size.high)
+    text = f"{measure[:1].upper()}{measure[1:]}: {value}" + (f" (95% interval {interval})." if interval else ".")
+    if not finding.alleges or finding.kind not in record.kinds:
+        return text
+    limits = record.policy.thresholds_of(record.kinds[finding.kind])
+    grades = [f"{grade} from {number(limit)}" for grade, limit in limits.model_dump().items() if limit < float("inf")]
+    softened = limits.grade(size.value) is not finding.severity
+    return f"{text} The policy grades it {listed(grades)}" + ("; the circumstances lower it." if softened else ".")
+
+
+def _certainty(finding: Finding) -> str:
+    p_value = finding.evidence.p_value
+    if p_value is None:
+        return "Measured directly, with no test of significance."
+    figure = p_figure(p_value)
+    return f"p {'' if figure.startswith('<') else '= '}{figure}, corrected for the number of tests in the stage."
+
+
+def _standing(acceptance: Acceptance, finding: Finding, today: date) -> str:
+    by, until = f" by {acceptance.by}" if acceptance.by else "", long_date(acceptance.expires)
+    if acceptance.holds(finding, today):
+        return f"Accepted{by} until {until}: {acceptance.reason}"
+    if today > acceptance.expires:
+        return f"Counts again: its acceptance{by} expired on {until}. The reason was: {acceptance.reason}"
+    return f"Counts again: it was accepted{by} only up to {acceptance.up_to}. The reason was: {acceptance.reason}"

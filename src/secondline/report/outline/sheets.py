@@ -1,0 +1,120 @@
+"""A table as a reader wants it: headings in words, sensible digits, and intervals beside their values."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from secondline.charts.chart import is_numeric
+from secondline.charts.labels import speller
+from secondline.core.words import number
+
+MOST_LINES = 200
+_SHARE = re.compile(r"(^|_)(share|coverage)($|_)|_rate$")
+_P_VALUE = re.compile(r"(^|_)p_value($|_)|^p$")
+_NOT_A_COUNT = re.compile(r"^(row|position|year|seed|node|parent)$")
+_CAPITALS = "ale anova auc ece gdf ice ks mae mse pd psi rmse roc se shap smd vif air iv woe sd h r2"
+_SPELLINGS = {word: word.upper() for word in _CAPITALS.split()} | {
+    word.lower(): word for word in ("rPPV", "ArPPV", "RoMSE", "RoAUC", "Gini", "Brier", "Shapley")
+}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    headings: list[str]
+    lines: list[list[str]]
+    numeric: list[bool]
+    total: int
+    """The lines of the whole table, of which these are the first."""
+    common: str = ""
+    """Columns that hold one value throughout, said once."""
+
+
+def heading(name: str) -> str:
+    """'test_auc' is 'Test AUC'."""
+    words = str(name).replace("p_value", "p-value").replace("log_odds", "log-odds").split("_")
+    text = " ".join(_SPELLINGS.get(word, word) for word in words)
+    return text if words[0] in (*_SPELLINGS, "p-value") else text[:1].upper() + text[1:]
+
+
+def sheet(table: pd.DataFrame, most: int = MOST_LINES) -> Sheet:
+    names = [str(name) for name in table.columns]
+    shown = table.head(most).set_axis(range(len(names)), axis=1)
+    columns: list[tuple[str, list[str], bool]] = []
+    common, position = [], 0
+    while position < len(names):
+        name, values = names[position], shown[position]
+        ranged = _has_interval(names, position) and all(is_numeric(shown[position + step]) for step in range(3))
+        cells = _with_intervals(name, shown.iloc[:, position : position + 3]) if ranged else _cells(name, values)
+        if len(table) > 2 and len(names) > 4 and not ranged and table.iloc[:, position].map(str).nunique() == 1:
+            common += [f"{heading(name)}: {cells[0]}."] if cells[0] else []
+        elif any(cells) or not cells:
+            bounded = ranged and shown[position + 1].notna().any()
+            columns.append((heading(name) + " (95% interval)" * bool(bounded), cells, is_numeric(values)))
+        position += 3 if ranged else 1
+    lines = [list(line) for line in zip(*(cells for _, cells, _ in columns), strict=True)]
+    return Sheet([each[0] for each in columns], lines, [each[2] for each in columns], len(table), " ".join(common))
+
+
+def ranged_figure(value: float, low: float, high: float, percent: bool = False) -> tuple[str, str]:
+    """A value and its interval, with the digits that the interval's width supports."""
+    factor, sign = (100, "%") if percent else (1, "")
+    width = (high - low) * factor
+    decimals = max(0, 1 - math.floor(math.log10(width * 0.999))) if 0 < width < math.inf else None
+
+    def spell(figure: float) -> str:
+        if decimals is None or decimals > 6 or not abs(figure) < 1e12:
+            return number(figure * factor) + sign
+        return f"{round(figure * factor, decimals) + 0.0:,.{decimals}f}{sign}".replace("-", "−")
+
+    return "" if math.isnan(value) else spell(value), "" if math.isnan(width) else f"{spell(low)} to {spell(high)}"
+
+
+def p_figure(p_value: float) -> str:
+    return "< 0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def _has_interval(names: list[str], position: int) -> bool:
+    ends = names[position + 1 : position + 3]
+    return ends in (["low", "high"], [f"{names[position]}_low", f"{names[position]}_high"])
+
+
+def _is_share(name: str, values: pd.Series) -> bool:
+    return bool(_SHARE.search(name)) and not (values.abs() > 1.5).any()
+
+
+def _with_intervals(name: str, three: pd.DataFrame) -> list[str]:
+    three = three.astype(float)
+    percent = _is_share(name, three.iloc[:, 0])
+    figures = (ranged_figure(value, low, high, percent) for value, low, high in three.itertuples(index=False))
+    return [f"{value} ({interval})" if interval else value for value, interval in figures]
+
+
+def _cells(name: str, values: pd.Series) -> list[str]:
+    if not is_numeric(values):
+        return [_text(value) for value in values.tolist()]
+    values = values.astype(float)
+    sizes = values.abs()[(values != 0) & (values.abs() < math.inf)]
+    if _P_VALUE.search(name):
+        spell: Any = p_figure
+    elif _NOT_A_COUNT.search(name):
+        spell = "{:.15g}".format
+    elif (share := _is_share(name, values)) or not sizes.max() > 100 * sizes.quantile(0.25) or (sizes % 1 == 0).all():
+        spell = speller(values, share, digits=3 if share or sizes.max() < 1 else 4)
+    else:
+        spell = number
+    return ["" if math.isnan(value) else spell(value) for value in values.tolist()]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_text, value))
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return number(value, 4) if isinstance(value, float) else str(value)
