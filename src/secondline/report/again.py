@@ -6,7 +6,7 @@ from pathlib import Path
 
 from secondline.core.errors import BadInput
 from secondline.plan.reading import read_plan, read_policy
-from secondline.report.folder import RESULTS, read_record, write_together
+from secondline.report.folder import RESULTS, publish, read_record
 from secondline.report.forms import FORMS, Report, known_forms
 from secondline.report.outline.whole import Outline
 from secondline.report.stored.writing import to_json
@@ -16,6 +16,7 @@ from secondline.report.stored.writing import to_json
 class Rendered:
     outline: Outline
     written: list[Path]
+    problems: list[str]
 
 
 def render_again(
@@ -48,10 +49,10 @@ def render_again(
     files = {RESULTS: to_json(record).encode()} if elsewhere else {}
     files |= {f"report.{form}": report.render(form) for form in forms}
     try:
-        write_together(files, folder)
+        kept = publish(files, folder)
     except OSError as error:
         raise BadInput(f"The report cannot be written to {folder}: {error.strerror}.") from error
-    return Rendered(report.outline, [folder / name for name in files])
+    return Rendered(report.outline, [folder / name for name in files], report.outline.problems + kept)
 
 
 def _require_same_run(folder: Path, created: str, name: str) -> None:

@@ -12,7 +12,7 @@ from secondline.report.documents.composing import compose
 from secondline.report.documents.pdf import render_pdf
 from secondline.report.documents.workbook import render_workbook
 from secondline.report.html import render_html
-from secondline.report.outline.whole import outline_of
+from secondline.report.outline.whole import Outline, outline_of
 from secondline.report.record import Record
 
 FORMS: tuple[str, ...] = get_args(Form)
@@ -27,8 +27,12 @@ def known_forms(names: Iterable[str]) -> list[str]:
 
 class Report:
     def __init__(self, record: Record, template: Path | None = None) -> None:
-        self.outline, self.template = outline_of(record), template
+        self.record, self.template = record, template
         self.title = f"Validation of {record.name}"
+
+    @cached_property
+    def outline(self) -> Outline:
+        return outline_of(self.record)
 
     def render(self, form: str) -> bytes:
         match known_forms([form])[0]:

@@ -80,4 +80,4 @@ def _extent(spec: Spec) -> tuple[int, int]:
     width, height = (spec[key] if isinstance(spec.get(key), int | float) else 400 for key in ("width", "height"))
     first = spec.get("data", {}).get("values", [])[:1]
     side = 40 * LETTER_WIDTH if first and {"_down", "_name"} & set(first[0]) else 0
-    return int(width + side + 70), int(height + 65)
+    return int(1.1 * (width + side + 55)), int(1.1 * (height + 65))

@@ -1,6 +1,7 @@
 """How outcomes, results and findings show themselves in a notebook."""
 
 import base64
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from secondline.charts import Chart
 from secondline.checks.step import Check
 from secondline.core.errors import BadInput, nearest
+from secondline.core.files import replacing
 from secondline.core.finding import Finding
 from secondline.core.outcome import Outcome
 from secondline.core.showing import attach
@@ -75,14 +77,17 @@ class _OutcomeView:
         return charts
 
     def save(self, path: Path, name: str | None, template: Path | None) -> None:
-        from secondline.report.folder import write_folder, write_together
+        from secondline.report.folder import write_folder
         from secondline.report.forms import Report
 
         record = replace(self._adopted(), name=name or self.record.name)
         if path.suffix and not path.is_dir():
-            write_together({path.name: Report(record, template).render(path.suffix[1:].lower())}, path.parent)
+            content = Report(record, template).render(path.suffix[1:].lower())
+            with replacing(path) as scratch:
+                scratch.write_bytes(content)
         else:
-            write_folder(record, path)
+            for problem in write_folder(record, path):
+                warnings.warn(problem, stacklevel=3)
 
     def _adopted(self) -> Record:
         self.record.adopt(self.own_checks)

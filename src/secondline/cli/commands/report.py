@@ -28,7 +28,7 @@ def command(
     typer.echo(again.outline.headline)
     for path in again.written:
         typer.echo(f"Wrote {path}")
-    for problem in again.outline.problems:
+    for problem in again.problems:
         typer.echo(f"secondline: {problem}", err=True)
     if fail_on and again.outline.record.outcome.crashed:
         raise typer.Exit(3)

@@ -122,7 +122,7 @@ def _check(section: CheckSection, outline: Outline) -> Iterator[Block]:
     yield from _comment(section.comment)
     yield from map(_picture, section.figures)
     for table in (each for each in section.tables if each.open):
-        yield from _table(sheet(table.frame, _MOST_LINES), f"{check.title}: {table.title}")
+        yield from _table(sheet(table.frame, _MOST_LINES), ": ".join(dict.fromkeys([check.title, table.title])))
     if section.notes:
         yield Paragraph(" ".join(section.notes), "note")
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from secondline.core.finding import Finding
-from secondline.core.words import listed, number
+from secondline.core.words import listed, number, percent
 from secondline.plan.review import Acceptance
 from secondline.report.outline.sheets import p_figure, ranged_figure
 from secondline.report.record import Record
@@ -77,12 +77,14 @@ def long_date(day: date) -> str:
 
 def _size(finding: Finding, record: Record) -> str:
     size, measure = finding.evidence.size, finding.evidence.measure
-    value, interval = ranged_figure(size.value, size.low, size.high)
+    share = measure.startswith(("share ", "relative "))
+    spell = percent if share else number
+    value, interval = ranged_figure(size.value, size.low, size.high, share)
     text = f"{measure[:1].upper()}{measure[1:]}: {value}" + (f" (95% interval {interval})." if interval else ".")
     if not finding.alleges or finding.kind not in record.kinds:
         return text
     limits = record.policy.thresholds_of(record.kinds[finding.kind])
-    grades = [f"{grade} from {number(limit)}" for grade, limit in limits.model_dump().items() if limit < float("inf")]
+    grades = [f"{grade} from {spell(limit)}" for grade, limit in limits.model_dump().items() if limit < float("inf")]
     softened = limits.grade(size.value) is not finding.severity
     return f"{text} The policy grades it {listed(grades)}" + ("; the circumstances lower it." if softened else ".")
 

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from secondline.charts.labels import shortened
 from secondline.core.words import counted, listed, number, percent
 from secondline.plan.review import ReviewKeys
 from secondline.report.outline.entries import long_date
@@ -26,22 +27,27 @@ def byline(record: Record) -> list[str]:
 
 def in_brief(record: Record) -> Facts:
     subject = record.outcome.subject
-    rows = " · ".join(f"{count:,} {name}" for name, count in subject.get("rows", {}).items())
+    rows = " · ".join(f"{count:,} {name} rows" for name, count in subject.get("rows", {}).items())
+    sources = listed(dict.fromkeys(shortened(each, 40) for each in subject.get("sources", {}).values()), most=3)
     model = ", ".join(filter(None, [subject.get("model"), counted(len(subject.get("inputs", ())), "input")]))
-    return _given([("Model", model), ("Predicts", _target(subject)), ("Rows", rows)])
+    return _given(
+        [("Model", model), ("Predicts", _target(subject)), ("Data", f"{rows}, from {sources}" if sources else rows)]
+    )
 
 
 def headline_figures(record: Record) -> list[tuple[str, str, str]]:
-    """The first metrics on the test rows: title, value and interval."""
+    """The first metrics on the test rows, but for Gini, which repeats the AUC: title, value and interval."""
     prefix = "performance.test."
     found = {key.removeprefix(prefix): each for key, each in record.outcome.estimates.items() if key.startswith(prefix)}
-    titled = [(METRICS[key].title, each) for key, each in found.items() if key in METRICS][:_HEADLINE_FIGURES]
-    return [(f"Test {title}", *ranged_figure(each.value, each.low, each.high)) for title, each in titled]
+    titled = [(METRICS[key].title, each) for key, each in found.items() if key in METRICS.keys() - {"gini"}]
+    return [
+        (f"Test {title}", *ranged_figure(each.value, each.low, each.high)) for title, each in titled[:_HEADLINE_FIGURES]
+    ]
 
 
 def in_full(record: Record) -> Facts:
     subject, review = record.outcome.subject, record.review
-    model, data = record.plan.get("model", {}), record.plan.get("data", {})
+    model = record.plan.get("model", {})
     origin = next((str(model[key]) for key in ("path", "uri", "function", "scores") if model.get(key)), "")
     facts = [
         ("Purpose", review.purpose),
@@ -50,12 +56,12 @@ def in_full(record: Record) -> Facts:
         ("Source", origin),
         ("Predicts", _target(subject)),
         (f"Inputs ({len(subject.get('inputs', ()))})", listed(subject.get("inputs", ()), most=60)),
-        *((f"{heading(name)} sample", _sample(name, subject, data)) for name in subject.get("rows", {})),
-        ("Protected", listed(subject.get("protected") or data.get("protected") or (), most=20)),
-        *((heading(role), subject.get(role) or data.get(role)) for role in ("weight", "time", "group")),
+        *((f"{heading(name)} sample", _sample(name, subject)) for name in subject.get("rows", {})),
+        ("Protected", listed(subject.get("protected") or (), most=20)),
+        *((heading(role), subject.get(role)) for role in ("weight", "exposure", "offset", "time", "group")),
         ("Declared directions", listed((f"{a} {b}" for a, b in (subject.get("monotone") or {}).items()), most=20)),
         ("Decision threshold", "" if subject.get("threshold") is None else number(subject["threshold"])),
-        ("Benchmarks", listed(subject.get("benchmarks", ()), most=20)),
+        ("Benchmarks", listed(map(heading, subject.get("benchmarks", ())), most=20)),
     ]
     return _given(facts)
 
@@ -100,12 +106,12 @@ def _target(subject: dict[str, Any]) -> str:
     return f"{target} ({task if task == 'regression' else task.capitalize() + ' regression'})" if target else ""
 
 
-def _sample(name: str, subject: dict[str, Any], data: dict[str, Any]) -> str:
+def _sample(name: str, subject: dict[str, Any]) -> str:
     parts = [counted(subject["rows"][name], "row")]
     if (mean := subject.get("outcome_mean", {}).get(name)) is not None:
         parts.append(f"{percent(mean)} events" if subject["task"] == "binary" else f"mean outcome {number(mean)}")
-    source = data.get(name) or data.get("path")
-    return ", ".join(parts + ([f"from {source}"] if isinstance(source, str) else []))
+    source = subject.get("sources", {}).get(name)
+    return ", ".join(parts + [f"from {source}"] * bool(source))
 
 
 def _given(facts: list[tuple[str, Any]]) -> Facts:

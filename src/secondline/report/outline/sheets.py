@@ -15,9 +15,10 @@ MOST_LINES = 200
 _SHARE = re.compile(r"(^|_)(share|coverage)($|_)|_rate$")
 _P_VALUE = re.compile(r"(^|_)p_value($|_)|^p$")
 _NOT_A_COUNT = re.compile(r"^(row|position|year|seed|node|parent)$")
-_CAPITALS = "ale anova auc ece gdf ice ks mae mse pd psi rmse roc se shap smd vif air iv woe sd h r2"
+_CAPITALS = "ale anova auc ece gdf ice ks mae mse pd psi rmse roc se shap smd vif air iv woe sd h r2 ffnn ebm gam glm"
 _SPELLINGS = {word: word.upper() for word in _CAPITALS.split()} | {
-    word.lower(): word for word in ("rPPV", "ArPPV", "RoMSE", "RoAUC", "Gini", "Brier", "Shapley")
+    word.lower(): word
+    for word in ("rPPV", "ArPPV", "RoMSE", "RoAUC", "Gini", "Brier", "Shapley", "LightGBM", "XGBoost")
 }
 
 
@@ -58,11 +59,14 @@ def sheet(table: pd.DataFrame, most: int = MOST_LINES) -> Sheet:
     return Sheet([each[0] for each in columns], lines, [each[2] for each in columns], len(table), " ".join(common))
 
 
-def ranged_figure(value: float, low: float, high: float, percent: bool = False) -> tuple[str, str]:
-    """A value and its interval, with the digits that the interval's width supports."""
+def ranged_figure(
+    value: float, low: float, high: float, percent: bool = False, usual_width: float | None = None
+) -> tuple[str, str]:
+    """A value and its interval, with the digits that the interval's width, or its column's usual width, supports."""
     factor, sign = (100, "%") if percent else (1, "")
     width = (high - low) * factor
-    decimals = max(0, 1 - math.floor(math.log10(width * 0.999))) if 0 < width < math.inf else None
+    guide = usual_width * factor if usual_width else width
+    decimals = max(0, 1 - math.floor(math.log10(guide * 0.999))) if 0 < guide < math.inf else None
 
     def spell(figure: float) -> str:
         if decimals is None or decimals > 6 or not abs(figure) < 1e12:
@@ -88,7 +92,11 @@ def _is_share(name: str, values: pd.Series) -> bool:
 def _with_intervals(name: str, three: pd.DataFrame) -> list[str]:
     three = three.astype(float)
     percent = _is_share(name, three.iloc[:, 0])
-    figures = (ranged_figure(value, low, high, percent) for value, low, high in three.itertuples(index=False))
+    # One number of decimals, unless the lines are in different units.
+    sizes = three.abs().max(axis=1)
+    alike = sizes.max() <= 100 * sizes.quantile(0.1)
+    usual = (three.iloc[:, 2] - three.iloc[:, 1]).median() if alike else None
+    figures = (ranged_figure(value, low, high, percent, usual) for value, low, high in three.itertuples(index=False))
     return [f"{value} ({interval})" if interval else value for value, interval in figures]
 
 

@@ -53,7 +53,9 @@ class Outline:
             return f"No defect was found by the {counted(len(self.checks), 'check')} that ran."
         accepted = sum(entry.accepted for entry in self.allegations)
         standing = f" {accepted} {'is' if accepted == 1 else 'are'} accepted." if accepted else ""
-        return f"{counted(len(self.allegations), 'finding')}: {tally(self.allegations)}.{standing}"
+        severities = {entry.finding.severity for entry in self.allegations}
+        grades = f": {tally(self.allegations)}" if len(severities) > 1 else f" of {severities.pop()} severity"
+        return f"{counted(len(self.allegations), 'finding')}{grades}.{standing}"
 
     @property
     def coverage(self) -> str:

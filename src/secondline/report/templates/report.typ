@@ -55,7 +55,7 @@
   let body = table(
     columns: part.widths.map(width => width * 1fr),
     align: (column, _) => if part.numeric.at(column, default: false) { right } else { left },
-    stroke: if writable { 0.5pt + muted } else { (y: 0.5pt + rule) },
+    stroke: if writable { 0.5pt + muted } else { (x: none, y: 0.5pt + rule) },
     inset: (x: 4.5pt, y: if part.small { 3.2pt } else { 4.2pt }),
     ..if headings != () { (table.header(..headings),) },
     ..part.lines.flatten().map(if writable { strut } else { cell }),
@@ -84,6 +84,11 @@
   else if part.type == "Grid" { tabulate(part) }
   else if part.type == "Picture" { picture(part) }
   else if part.type == "Contents" {
-    block(above: 2em, breakable: part.headings.len() > 50, outline(title: "Contents", indent: 1.4em))
+    let list = outline(title: none, indent: 1.4em)
+    let rows = calc.ceil(part.headings.len() / 2) + 4
+    block(breakable: false, {
+      heading(outlined: false, bookmarked: false)[Contents]
+      if part.headings.len() > 40 and rows < 45 { block(height: rows * 14.5pt, columns(2, gutter: 9mm, list)) } else { list }
+    })
   }
 }
