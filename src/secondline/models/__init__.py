@@ -7,6 +7,15 @@ from importlib import import_module
 from typing import Any
 
 _MODULES = {
+    "XNNClassifier": "xnn",
+    "XNNRegressor": "xnn",
+    "FunctionalAnova": "anova",
+    "EBMClassifier": "ebm",
+    "EBMRegressor": "ebm",
+    "GAMITreeClassifier": "gamitree",
+    "GAMITreeRegressor": "gamitree",
+    "GAMINetClassifier": "gaminet",
+    "GAMINetRegressor": "gaminet",
     "MonotoneNetClassifier": "monotone_net",
     "MonotoneNetRegressor": "monotone_net",
     "NotCertified": "monotone_net",

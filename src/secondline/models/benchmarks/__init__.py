@@ -1,6 +1,6 @@
 """The opponents that a model under review is measured against."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 
 from secondline.core.errors import BadInput, nearest
@@ -17,6 +17,15 @@ _BENCHMARKS = {
     "xgboost": ("XGBoost", "boosting:tune_xgboost"),
     "ffnn": ("Feedforward network", "network:tune"),
 }
+# Title, and the stem of the estimators' names in `secondline.models`.
+INTERPRETABLE = {
+    "ebm": ("EBM", "EBM"),
+    "gaminet": ("GAMI-Net", "GAMINet"),
+    "gamitree": ("GAMI-Tree", "GAMITree"),
+    "xnn": ("xNN", "XNN"),
+    "monotone_net": ("Monotone network", "MonotoneNet"),
+}
+_BENCHMARKS |= INTERPRETABLE
 DEFAULT_BENCHMARKS = ("linear", "random_forest", "lightgbm", "xgboost", "ffnn")
 
 
@@ -34,8 +43,14 @@ def known_benchmarks(names: Iterable[str]) -> tuple[str, ...]:
     return names
 
 
-def fit_benchmark(name: str, train: Sample, schema: Schema, task: Task, seed: int) -> Fitted:
+def fit_benchmark(
+    name: str, train: Sample, schema: Schema, task: Task, seed: int, monotone: Mapping[str, str] | None = None
+) -> Fitted:
     """Tune on a validation part of `train`, then fit all of it with the chosen settings."""
+    if name in INTERPRETABLE:
+        from secondline.models.benchmarks.interpretable import fit
+
+        return fit(INTERPRETABLE[name][1], train, schema, task, seed, monotone or {})
     module, _, function = _BENCHMARKS[name][1].partition(":")
     search = Search(train, schema, task, seed)
     getattr(import_module(f"{__name__}.{module}"), function)(search)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -20,7 +20,7 @@ from secondline.models.interpretable.relu import ReluNetwork
 HIDDEN = {"signs": (48, 24), "penalty": (16,)}
 PRIOR_PRECISION = 4.0
 """A Gaussian prior on the weights, whose pull fades as rows are added."""
-FIRST_PENALTY, SAFE_SLOPE, PENALTY_POINTS = 1.0, 0.02, 256
+FIRST_PENALTY, SAFE_SLOPE, PENALTY_POINTS, PATH_SHARE = 1.0, 0.02, 256, 1e-4
 
 
 class NotCertified(BadInput):
@@ -57,7 +57,8 @@ class _Training:
         self.network = ReluNetwork(views[: len(weights)], views[len(weights) :])
         self.required_signs = np.zeros_like(self.parameters)
         self.penalty = 0.0
-        self.counterexamples = np.empty((0, len(signs)))
+        self.suspects = self._points(PENALTY_POINTS)
+        """Points whose slopes are worst. Wrong slopes hide in corners that random points miss."""
 
     def constrain_signs(self) -> None:
         """Make half the units rise with the monotone inputs and half fall, and sign each weight to match.
@@ -74,7 +75,7 @@ class _Training:
     def run(self, rate: float, rounds: int, patience: int) -> None:
         fitting = self.split.fitting
         pace = Pace(rate, rounds, patience, int(np.clip(len(fitting) // 32, 32, 1024)), cuts=2)
-        self.probes = self._points(4 * PENALTY_POINTS)
+        self.probes = np.vstack([self.suspects, self._points(PENALTY_POINTS)])
         descend(self.parameters, self._gradient, self._held_loss, fitting, pace, self.problem.rng, self._project)
 
     def finished(self) -> ReluNetwork:
@@ -93,7 +94,8 @@ class _Training:
         loss = self.problem.loss(self.network(self.X[self.split.held]), self.split.held)
         if not self.penalty:
             return loss
-        return loss + self.penalty * float((self._shortfall(self.network.slopes(self.probes)) ** 2).sum(axis=1).mean())
+        at_points = float((self._shortfall(self.network.slopes(self.probes)) ** 2).sum(axis=1).mean())
+        return loss + self.penalty * (at_points + PATH_SHARE * self._wrong_paths()[0])
 
     def _gradient(self, rows: Ints) -> Floats:
         margin, received = self.network.forward(self.X[rows])
@@ -109,23 +111,54 @@ class _Training:
 
     def _penalty_gradient(self) -> list[Floats]:
         """With the active units fixed, a slope is linear in each layer's weights."""
-        points = self._points(PENALTY_POINTS)
+        points = np.vstack([self._hunt(), self._points(PENALTY_POINTS)])
         active = self.network.active(points)
         sensitivities = self.network.backward(np.ones(len(points), np.float32), active)
         shortfall = self._shortfall(sensitivities[0] @ self.network.weights[0].T)
         tangents = [-2 * self.penalty / len(points) * shortfall * self.signs]
         for weight, on in zip(self.network.weights, active, strict=False):
             tangents.append((tangents[-1] @ weight) * on)
-        return [tangent.T @ sensitivity for tangent, sensitivity in zip(tangents, sensitivities, strict=True)]
+        at_points = [tangent.T @ sensitivity for tangent, sensitivity in zip(tangents, sensitivities, strict=True)]
+        return [a + self.penalty * PATH_SHARE * b for a, b in zip(at_points, self._wrong_paths()[1], strict=True)]
+
+    def _wrong_paths(self) -> tuple[float, list[Floats]]:
+        """The summed size of all paths of the wrong sign from monotone inputs to the output, and its gradient.
+
+        No slope is worse than this, wherever it hides, so the loop ends once the penalty makes it count.
+        """
+        weights = self.network.weights
+        signed, of_signed = _path_sum(self.signs, weights)
+        whole, of_whole = _path_sum(np.abs(self.signs), [np.abs(weight) for weight in weights])
+        layers = zip(weights, of_whole, of_signed, strict=True)
+        return (whole - signed) / 2, [(np.sign(weight) * a - b) / 2 for weight, a, b in layers]
+
+    def suspect(self, point: Floats) -> None:
+        self.suspects[self.problem.rng.choice(PENALTY_POINTS, PENALTY_POINTS // 8)] = point
+
+    def _hunt(self) -> Floats:
+        """Redraw some coordinates of each suspect, and keep the change where its own feature's slope is no better."""
+        redrawn = self.problem.rng.random(self.suspects.shape) < 1.5 / len(self.signs)
+        moved = np.where(redrawn, self._points(PENALTY_POINTS), self.suspects)
+        watched = np.arange(PENALTY_POINTS), np.resize(np.flatnonzero(self.signs), PENALTY_POINTS)
+        before, after = ((self.network.slopes(each) * self.signs)[watched] for each in (self.suspects, moved))
+        self.suspects[after <= before] = moved[after <= before]
+        return self.suspects
 
     def _shortfall(self, slopes: Floats) -> Floats:
         return (SAFE_SLOPE - slopes * self.signs).clip(0) * (self.signs != 0)
 
     def _points(self, count: int) -> Floats:
-        """Points of the box, many on its faces, where uniform ones never fall; and all past counterexamples."""
+        """Points of the box, many on its faces, where uniform ones never fall."""
         low, high = self.box
         shares = self.problem.rng.uniform(-0.5, 1.5, (count, len(low))).clip(0, 1)
-        return np.vstack([low + (high - low) * shares, self.counterexamples], dtype=np.float32)
+        return (low + (high - low) * shares).astype(np.float32)
+
+
+def _path_sum(start: Floats, weights: Sequence[Floats]) -> tuple[float, list[Floats]]:
+    """The sum over all paths of the product of their weights, and its gradient in each layer."""
+    arriving = list(accumulate(weights, np.matmul, initial=start))
+    leaving = list(accumulate([weight.T for weight in weights[:0:-1]], np.matmul, initial=np.ones(1)))
+    return float(arriving[-1][0]), [np.outer(a, b) for a, b in zip(arriving, leaving[::-1], strict=False)]
 
 
 @parameters
@@ -163,13 +196,13 @@ class _MonotoneNet(InterpretableEstimator):
             if self.method == "penalty" and signs.any():
                 training.penalty = FIRST_PENALTY * 10**attempt
                 penalties.append(training.penalty)
-            training.run(self.learning_rate, self.max_rounds, self.patience)
+            training.run(self.learning_rate / (1 + attempt), self.max_rounds, self.patience)
             network = training.finished()
             certificate = certify(network, dict(enumerate(signs)), *inputs.box, self.certify_seconds)
             if certificate:
                 return CertifiedNetwork(inputs, network, certificate, tuple(penalties))
             if certificate.counterexample:
-                training.counterexamples = np.vstack([training.counterexamples, certificate.counterexample.lower])
+                training.suspect((certificate.counterexample.lower + certificate.counterexample.higher) / 2)
         raise NotCertified(
             f"The network is not certified monotone: the last of {self.attempts} certificates was "
             f"{certificate.status}. Use fewer hidden units, more attempts or seconds, or method='signs'.",
