@@ -19,7 +19,8 @@ Features = tuple[int, ...]
 ROUNDING = 1e-10
 """Effects this small, relative to the output, are zero."""
 MOST_GENERAL_PAIRS = 5000
-LEAF_VISITS_FOR_TRIPLES = 2e9
+LEAF_VISITS_A_PREDICTION = 25
+"""A triple tests each row against each leaf, so even the engine has a limit on rows."""
 
 
 class Effects(Protocol):
@@ -75,7 +76,7 @@ def h_triples(
     if predictor.ensemble is None:
         most = _rows_within(budget, [*pairs, *triples])
     else:
-        most = LEAF_VISITS_FOR_TRIPLES * budget / PREDICTIONS * 20 / predictor.ensemble.leaf_count
+        most = LEAF_VISITS_A_PREDICTION * budget / predictor.ensemble.leaf_count
     X, shares = affordable(X, weights, most, rng)
     effects, floor = _effects(predictor, X, shares), _floor(predictor, X)
     of_pair = {pair: 0.0 if pure is None else pure for pair, pure in effects.pairs(pairs)}

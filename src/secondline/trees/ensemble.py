@@ -10,12 +10,10 @@ from scipy.special import expit, softmax
 from secondline.core.arrays import Floats, Ints, Mask
 from secondline.trees.grid import Grid
 from secondline.trees.leaves import Boxes, Leaves
-from secondline.trees.runs import offsets
+from secondline.trees.scan import Scan, scan_of
 from secondline.trees.threads import in_ranges
 
 Link = Literal["identity", "logit", "log", "softmax"]
-MOST_TESTS_TO_SCAN = 400
-"""In a mean tree. Above this, following each row's own path is faster than testing every split."""
 
 
 class Nodes(NamedTuple):
@@ -57,8 +55,8 @@ class Ensemble:
 
         chosen = np.arange(len(self)) if trees is None else trees
         total = np.zeros(bins.shape[1])
-        if self._scannable:
-            add = partial(scan_trees, self.nodes, *self._leaf_order, chosen, bins, total)
+        if self._scan is not None:
+            add = partial(scan_trees, self._scan, chosen, bins, total)
         else:
             add = partial(walk_trees, self.nodes, self.depth, chosen, bins, total)
         in_ranges(add, len(total), len(chosen))
@@ -94,14 +92,8 @@ class Ensemble:
         return Leaves(self.grid, self.nodes.value[node], tree, *boxes)
 
     @cached_property
-    def _scannable(self) -> bool:
-        return len(self.nodes.low) <= MOST_TESTS_TO_SCAN * len(self) and np.diff(self.nodes.roots).max() < 2**16
-
-    @cached_property
-    def _leaf_order(self) -> tuple[Ints, Floats]:
-        """How many leaves come before each node, and the leaves' values."""
-        is_leaf = self.nodes.feature < 0
-        return offsets(is_leaf), self.nodes.value[is_leaf]
+    def _scan(self) -> Scan | None:
+        return scan_of(self.nodes, self.grid.sizes)
 
 
 @dataclass(frozen=True, eq=False)

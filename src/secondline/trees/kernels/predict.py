@@ -5,8 +5,9 @@ from numba import njit
 
 from secondline.core.arrays import Floats, Ints
 from secondline.trees.ensemble import Nodes
+from secondline.trees.scan import ABOVE, MISSING, TESTS_A_PASS, Scan
 
-SCAN_ROWS, WALK_ROWS = 1024, 8192
+SCAN_ROWS, WALK_ROWS = 2048, 8192
 U = np.uintp
 """An unsigned index spares numba's test for a negative one, which would keep a loop from vectorising."""
 
@@ -29,32 +30,41 @@ def search(cuts: Floats, missing: int, values: Floats, bins: Ints) -> None:
 
 
 @njit(cache=True, nogil=True)
-def scan_trees(
-    nodes: Nodes, before: Ints, values: Floats, trees: Ints, bins: Ints, total: Floats, first: int, stop: int
-) -> None:
-    """Test every split of a small tree on a whole block of rows, which vectorises.
+def _test(tests: Ints, line: int) -> tuple[int, int, int, int]:
+    return tests[U(line), 0], tests[U(line), 1], tests[U(line), 2], tests[U(line), 3]
 
-    A row's state is the leftmost leaf below its node. In preorder, the rows in a node are those whose state
-    is the node's own leftmost leaf, and only a step to the right changes it.
-    """
-    roots, feature, right, _, run_start, low, high = nodes
-    state = np.empty(SCAN_ROWS, np.uint16)
-    for start in range(first, stop, SCAN_ROWS):
-        count = min(SCAN_ROWS, stop - start)
+
+@njit(cache=True, nogil=True)
+def _after(state: int, byte: int, test: tuple[int, int, int, int]) -> int:
+    return test[3] if (state == test[2]) & (np.uint8(byte - test[0]) <= test[1]) else state
+
+
+@njit(cache=True, nogil=True)
+def scan_trees(scan: Scan, trees: Ints, bins: Ints, total: Floats, first: int, stop: int) -> None:
+    """Make every test of each tree on a whole block of rows, four tests a pass."""
+    windows, test_start, window, tests, leaf_start, values = scan
+    # Whole vectors leave no slow remainder. The states of the rows beyond the last are never read.
+    block = min(SCAN_ROWS, -(-(stop - first) // 64) * 64)
+    state, seen = np.empty(block, np.uint8), np.empty((len(windows), block), np.uint8)
+    for start in range(first, stop, block):
+        count = min(block, stop - start)
+        for line in range(len(windows)):
+            column, below, missing = U(windows[line, 0]), windows[line, 1] - 1, windows[line, 2]
+            for i in range(count):
+                bin_ = np.int32(bins[column, U(start + i)])
+                seen[line, i] = MISSING if bin_ == missing else min(max(bin_ - below, 0), ABOVE)
         for tree in trees:
-            offset = before[roots[tree]]
-            for i in range(count):
+            for i in range(block):
                 state[i] = 0
-            for node in range(roots[tree], roots[tree + 1]):
-                for run in range(run_start[node], run_start[node + 1]):
-                    here, there = np.uint16(before[node] - offset), np.uint16(before[right[node]] - offset)
-                    column, lowest, highest = U(feature[node]), low[run], high[run]
-                    for i in range(count):
-                        bin_ = bins[column, U(start + i)]
-                        moves = (state[i] == here) & (bin_ >= lowest) & (bin_ <= highest)
-                        state[i] = there if moves else state[i]
+            for k in range(test_start[tree], test_start[tree + 1], TESTS_A_PASS):
+                a, b, c, d = _test(tests, k), _test(tests, k + 1), _test(tests, k + 2), _test(tests, k + 3)
+                of_a, of_b, of_c, of_d = window[U(k)], window[U(k + 1)], window[U(k + 2)], window[U(k + 3)]
+                for i in range((count + 63) & ~63):
+                    halfway = _after(_after(state[i], seen[of_a, i], a), seen[of_b, i], b)
+                    state[i] = _after(_after(halfway, seen[of_c, i], c), seen[of_d, i], d)
+            leaves = U(leaf_start[tree])
             for i in range(count):
-                total[U(start + i)] += values[U(offset) + U(state[i])]
+                total[U(start + i)] += values[leaves + U(state[i])]
 
 
 @njit(cache=True, nogil=True)
