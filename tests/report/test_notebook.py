@@ -1,0 +1,45 @@
+import pickle
+from dataclasses import replace
+from html import escape
+
+import pytest
+from support.records import OWN_CHECKS, SCRIPT, study
+from support.studies import loans
+
+import secondline as sl
+from secondline.core.result import Result
+from secondline.report.notebook import present
+
+
+def test_outcomes_results_and_findings_display_and_plot():
+    outcome = present(study(), OWN_CHECKS)
+    for shown in (outcome, outcome.results["residuals.team"], outcome.findings[0], outcome.findings):
+        assert escape(f"along {SCRIPT} is 0.3") in shown._repr_html_() and "<script" not in shown._repr_html_()
+    for shown in (outcome, outcome.results["residuals.team"], outcome.findings[0]):
+        assert [chart.table for chart in shown.plot()] == ["effects"]
+    assert outcome.plot("residuals")._repr_html_().count("data:image/svg+xml") == 1
+    assert "no chart" in outcome.plot("drift")._repr_html_()
+    with pytest.raises(sl.BadInput, match="Did you mean 'residuals'"):
+        outcome.plot("residual")
+
+
+def test_an_outcome_pickles_and_still_plots_a_teams_check():
+    unpicklable = replace(OWN_CHECKS[0], measure=lambda context: None)
+    outcome = pickle.loads(pickle.dumps(present(study(), [unpicklable])))
+    assert len(outcome.findings[0].plot()) == 1
+
+
+def test_a_bare_result_falls_back_to_text():
+    assert Result()._repr_html_() is None
+    with pytest.raises(sl.NotApplicable, match="examine"):
+        Result().plot()
+
+
+def test_what_examine_returns_plots_saves_and_opens_again(tmp_path):
+    outcome = sl.examine(sl.Case(lambda rows: rows["rate"], test=loans(), target="bad"), "performance.metrics")
+    assert [chart.title for chart in outcome.results["performance.metrics"].plot("roc")] == ["ROC curve"]
+    outcome.save(tmp_path / "loans.html", name="Loan book")
+    assert "<h1>Loan book</h1>" in (tmp_path / "loans.html").read_text("utf-8")
+    outcome.save(tmp_path / "run")
+    again = sl.read_results(tmp_path / "run")
+    assert again.metrics == outcome.metrics and again.plot() == outcome.plot()
