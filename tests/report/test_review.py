@@ -41,7 +41,7 @@ def test_an_acceptance_that_names_no_finding_hides_none_and_is_pointed_out(chang
         ({"accepted": [ACCEPTED | {"reason": " "}]}, "reason"),
         ({"accepted": [{"kind": "bias", "reason": "Known."}]}, "expires: this is required"),
         ({"accepted": [ACCEPTED | {"expires": "01/02/2027"}]}, "expires"),
-        ({"accepted": [ACCEPTED | {"expires": 0}]}, "expires"),
+        ({"accepted": [ACCEPTED | {"expires": 2027}]}, "expires"),
         ({"comments": {"residual": "Fine."}}, "Did you mean 'residuals'"),
         ({"report": {"formats": ["word"]}}, "docx"),
     ],

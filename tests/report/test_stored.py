@@ -38,7 +38,7 @@ def test_a_table_comes_back_with_its_types():
         }
     )
     pd.testing.assert_frame_equal(through_json(table), table, check_exact=True)
-    assert through_json(table.iloc[:0]).dtypes["number"] == float
+    assert through_json(table.iloc[:0]).dtypes["number"] == "float64"
 
 
 @given(st.lists(st.tuples(st.floats(), st.text()), min_size=1))

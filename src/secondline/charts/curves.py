@@ -55,7 +55,7 @@ def effects(
     tips = tooltip(frame.drop(columns=by), [*([y, *INTERVAL] if percent else []), *([density] if density else [])])
     painter = _Painter(x, label, up, colour(frame, color), tips, density, line, points, steps, *panel_size(columns))
     singles = {} if ice is None else parts_of(ice, by, len(ice))
-    drawn = {name: painter.panel(part.drop(columns=by), singles.get(name), rule) for name, part in parts.items()}
+    drawn = {name: painter.panel(part, singles.get(name), rule) for name, part in parts.items()}
     return grid(drawn, columns, shared_y)
 
 

@@ -1,7 +1,7 @@
 """Make labels and figures fit a chart."""
 
 import math
-import textwrap
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -19,11 +19,13 @@ def shortened(text: str, most: int) -> str:
 
 
 def wrapped(text: str, width: int, most_lines: int = 3) -> list[str]:
-    # A mark after each underscore lets a long column name break there.
-    marked = " ".join(text.split()).replace("_", "_\0 ") if len(text) > width else text
-    lines = [line.replace("\0 ", "").replace("\0", "") for line in textwrap.wrap(marked, width)] or [text]
-    if len(text) <= width:
-        return [" ".join(lines)]
+    """Broken between words, or after an underscore. What does not fit is cut before the last line."""
+    lines = [""]
+    for piece in re.findall(rf"[^ _]{{1,{width}}}_? ?|_ ?", " ".join(text.split())):
+        if len(lines[-1] + piece.rstrip()) > width and lines[-1]:
+            lines.append("")
+        lines[-1] += piece
+    lines = [line.rstrip() for line in lines]
     if len(lines) > most_lines:
         lines = [*lines[: most_lines - 1], "…" + text[-(width - 1) :]] if most_lines > 1 else [shortened(text, width)]
     return lines

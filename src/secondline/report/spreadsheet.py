@@ -1,10 +1,11 @@
 """Tables as CSV that a spreadsheet opens without taking any label for a formula."""
 
+import re
 from typing import Any
 
 import pandas as pd
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+$)")
 
 
 def as_csv(table: pd.DataFrame) -> str:
@@ -13,4 +14,4 @@ def as_csv(table: pd.DataFrame) -> str:
 
 def inert(cell: Any) -> Any:
     """Text that a spreadsheet would compute gets a leading apostrophe. Numbers stay numbers."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
