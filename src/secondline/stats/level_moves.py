@@ -18,15 +18,11 @@ MOST_COMBINATIONS = 2000
 class LevelMoves:
     """With the budget as its chance, a level is redrawn from the levels' frequencies or from a given matrix."""
 
-    def __init__(self, position: int, column: Column, reference: Floats, transitions: Transitions | None) -> None:
-        self.position = position
-        values = reference[:, position]
+    def __init__(self, column: Column, values: Floats, transitions: Transitions | None) -> None:
         self.frequencies = np.bincount(values[~np.isnan(values)].astype(np.intp), minlength=len(column.levels))
         self.chances = None if transitions is None else _coded(column, transitions)
 
-    def apply(self, by_column: Floats, X: Floats, budget: float, rng: np.random.Generator) -> None:
-        """Alter `by_column`, which holds copies of X as columns by repeats by rows."""
-        copies = by_column[self.position]
+    def apply(self, copies: Floats, budget: float, rng: np.random.Generator) -> Floats:
         chosen = (rng.random(copies.shape) < budget) & ~np.isnan(copies)
         levels = copies[chosen]
         if self.chances is not None:
@@ -36,6 +32,7 @@ class LevelMoves:
         elif self.frequencies.any():
             levels = _pick(self.frequencies, rng.random(len(levels)))
         copies[chosen] = levels
+        return copies
 
 
 class JointMoves:
@@ -56,6 +53,7 @@ class JointMoves:
         self.largest = float(np.nan_to_num(self._distances(self.located), posinf=0).max())
 
     def apply(self, by_column: Floats, X: Floats, budget: float, rng: np.random.Generator) -> None:
+        """Alter `by_column`, which holds copies of X as columns by repeats by rows."""
         own, kind_of_row = np.unique(_codes(X[:, self.positions]), axis=0, return_inverse=True)
         uniforms = rng.random(by_column.shape[1:])
         for kind, located in enumerate(self._locate(own)):

@@ -18,6 +18,8 @@ Levels = Literal["marginal", "joint", "fixed"]
 MOST_DISCRETE_VALUES = 20
 MOST_REFERENCE_ROWS = 100_000
 ADAPTIVE_BUCKETS = 10
+FARTHEST_DRAW = 7
+"""No normal draw in a million million is larger, so noise that this leaves too small is not drawn."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +39,10 @@ class Scale:
         distinct = np.unique(self.ordered)
         return distinct if len(distinct) <= min(MOST_DISCRETE_VALUES, len(self.ordered) / 5) else None
 
-    @property
-    def discrete(self) -> bool:
-        return self.column.integer or self.support is not None
+    @cached_property
+    def smallest_move(self) -> float:
+        """Anything less is rounded away."""
+        return float(np.diff(self.support).min()) / 2 if self.support is not None else 0.5 * self.column.integer
 
     def movable(self, values: Floats) -> Mask:
         return self.column.measured(values) & np.isfinite(values)
@@ -77,7 +80,7 @@ class Perturber:
     """Draws rows near given ones. Dates and constant columns never move.
 
     `reference` holds real rows coded by `schema`, which set every scale and frequency. `features` limits
-    the columns that move. `response`, one number for each reference row, is what `levels="joint"` measures
+    the columns that move. `response`, a prediction for each reference row, is what `levels="joint"` measures
     the distance between levels by.
     """
 
@@ -101,21 +104,24 @@ class Perturber:
         scales = {j: scale for j in numeric if (scale := _scale(schema[j], reference[:, j]))}
         self.scales = {j: scales[j] for j in moving if j in scales}
         """By position, for the numeric columns that move."""
-        self.categorical = [j for j in moving if schema[j].categorical and levels != "fixed"]
-        self._moves: list[LevelMoves | JointMoves] = []
-        if levels == "joint" and self.categorical:
+        self.level_moves = {
+            j: LevelMoves(schema[j], reference[:, j], (transitions or {}).get(schema[j].name))
+            for j in moving
+            if schema[j].categorical and levels != "fixed"
+        }
+        self._joint = None
+        if levels == "joint" and self.level_moves:
             if response is None:
                 raise ValueError("Joint moves need a response for each reference row.")
-            self._moves.append(JointMoves(self.categorical, reference, response[every]))
-        else:
-            given = transitions or {}
-            self._moves += [LevelMoves(j, schema[j], reference, given.get(schema[j].name)) for j in self.categorical]
+            outputs = response[every].reshape(len(reference), -1)
+            self._joint = JointMoves(list(self.level_moves), reference, outputs[:, outputs.var(axis=0).argmax()])
+        self._mixing = None
         if noise in ("correlated", "model_based") and self.scales:
             self._mixing = _mixing(noise, scales, list(self.scales), reference)
 
     @property
     def moving(self) -> list[str]:
-        return [self.schema[j].name for j in sorted([*self.scales, *self.categorical])]
+        return [self.schema[j].name for j in sorted([*self.scales, *self.level_moves])]
 
     def draw(self, X: Floats, budget: float, rng: np.random.Generator, repeats: int = 1) -> Floats:
         """`repeats` perturbed copies of X, one below the other.
@@ -125,22 +131,34 @@ class Perturber:
         """
         by_column = np.empty((X.shape[1], repeats, len(X)))
         by_column[:] = X.T[:, None, :]
-        shape = (repeats, len(X))
-        mixed = None
-        if self.noise in ("correlated", "model_based") and self.scales:
-            mixed = np.tensordot(self._mixing, rng.standard_normal((len(self.scales), *shape)), 1)
-        for position, (j, scale) in enumerate(self.scales.items()):
-            values = X[:, j]
-            if self.noise == "quantile":
-                moved = scale.by_quantile(values, rng.uniform(-budget / 2, budget / 2, shape), rng)
-            else:
-                moved = self._steps(scale, values, shape, rng) if mixed is None else mixed[position]
-                moved *= budget
-                moved += values
-            by_column[j] = scale.valid(moved, values)
-        for moves in self._moves:
-            moves.apply(by_column, X, budget, rng)
+        singly = [] if self._joint else list(self.level_moves)
+        if self._mixing is not None and self.noise == "correlated":
+            steps = np.tensordot(budget * self._mixing, rng.standard_normal((len(self.scales), repeats, len(X))), 1)
+            for (j, scale), step in zip(self.scales.items(), steps, strict=True):
+                by_column[j] = scale.valid(X[:, j] + step, X[:, j])
+        else:
+            singly += self.scales
+        for j in singly:
+            by_column[j] = self.draw_column(j, X[:, j], budget, rng, repeats)
+        if self._joint:
+            self._joint.apply(by_column, X, budget, rng)
         return by_column.reshape(X.shape[1], -1).T
+
+    def draw_column(self, j: int, values: Floats, budget: float, rng: np.random.Generator, repeats: int) -> Floats:
+        """One line of perturbed values for each repeat, for a column that moves on its own."""
+        shape, values = (repeats, len(values)), np.ascontiguousarray(values)
+        if j in self.level_moves:
+            return self.level_moves[j].apply(np.tile(values, (repeats, 1)), budget, rng)
+        scale = self.scales[j]
+        if self.noise == "quantile":
+            return scale.valid(scale.by_quantile(values, rng.uniform(-budget / 2, budget / 2, shape), rng), values)
+        spread = budget * self._spread(j, values)
+        if np.max(spread) * FARTHEST_DRAW < scale.smallest_move:
+            return np.broadcast_to(values, shape)
+        moved = rng.uniform(-1, 1, shape) if self.noise.startswith("uniform") else rng.standard_normal(shape)
+        moved *= spread
+        moved += values
+        return scale.valid(moved, values)
 
     def box(self, X: Floats, budget: float) -> tuple[Floats, Floats]:
         """The lowest and highest valid values within `budget` standard deviations. Categories stay."""
@@ -157,15 +175,16 @@ class Perturber:
             low[:, j], high[:, j] = (scale.valid(end, values) for end in ends)
         return low, high
 
-    def _steps(self, scale: Scale, values: Floats, shape: tuple[int, int], rng: np.random.Generator) -> Floats:
-        """The changes at a budget of one."""
+    def _spread(self, j: int, values: Floats) -> Floats | float:
+        """The noise's standard deviation or half-width at a budget of one."""
+        scale = self.scales[j]
+        if self._mixing is not None:
+            return float(np.linalg.norm(self._mixing[list(self.scales).index(j)]))
         if self.noise == "uniform_range":
-            return rng.uniform(-1, 1, shape) * (scale.ordered[-1] - scale.ordered[0])
+            return scale.ordered[-1] - scale.ordered[0]
         if self.noise == "uniform_iqr":
-            return rng.uniform(-1, 1, shape) * np.ptp(np.quantile(scale.ordered, [0.25, 0.75]))
-        steps = rng.standard_normal(shape)
-        steps *= scale.local_sd(np.nan_to_num(values)) if self.noise == "adaptive" else scale.sd
-        return steps
+            return scale.ordered[3 * len(scale.ordered) // 4] - scale.ordered[len(scale.ordered) // 4]
+        return scale.local_sd(np.nan_to_num(values)) if self.noise == "adaptive" else scale.sd
 
 
 def _scale(column: Column, values: Floats) -> Scale | None:

@@ -1,0 +1,1 @@
+"""How closely the model follows its training outcomes."""

@@ -1,0 +1,1 @@
+"""Whether the model holds on rows unlike those that it has seen."""

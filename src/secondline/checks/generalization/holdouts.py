@@ -1,0 +1,123 @@
+"""Refit without some kind of row, and without as many rows taken at random, and score both on that kind."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from secondline.checks.generalization.rivals import rivals
+from secondline.checks.shared.refit import refit_or_skip
+from secondline.checks.step import Context, Part
+from secondline.core.arrays import Floats, Ints, Mask
+from secondline.core.errors import NotApplicable
+from secondline.core.lists import Names
+from secondline.core.settings import Settings
+from secondline.core.words import counted
+from secondline.data.sample import Sample
+from secondline.models.model import Model
+
+MODEL = "model"
+FEWEST_SCORED = 20
+FEWEST_FITTED = 50
+SAME_SIZE = {True: 0.03, False: 0.25}
+"""Random hold-outs share a refit when the rows left differ by less than this: for the model, and for benchmarks."""
+
+
+class HoldOutSettings(Settings):
+    benchmarks: Names | None = None
+    """Which of the run's benchmarks are refitted too. By default, all."""
+    most_rows: int = Field(50_000, ge=100)
+    """Larger samples are sampled."""
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    name: str
+    rows_like: str
+    """Completes 'rows ...', as in 'rows with x1 above 3'."""
+    features: tuple[str, ...]
+    fitted: Ints
+    """The rows of the study's pool that are left to fit on."""
+    inside: Mask
+    """Which of the study's scored rows are of the kind that was held out."""
+    shuffle: int = 0
+    """Which of the study's shuffles its random counterpart is cut from."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """Further columns for its line in the table."""
+    alleges: bool = True
+
+
+@dataclass(frozen=True)
+class Study:
+    pool: Sample
+    scored: Sample
+    """Rows that no refit of the same hold-out sees."""
+    holdouts: list[HoldOut]
+    shuffles: list[Ints]
+    """Rows of the pool in random order. A random hold-out keeps the first so many."""
+    notes: list[str]
+
+    def control(self, holdout: HoldOut, name: str) -> Part:
+        """The random refit that this model's hold-out is set beside."""
+        sizes = sorted(len(each.fitted) for each in self.holdouts if each.shuffle == holdout.shuffle)
+        while len(holdout.fitted) not in (
+            alike := [n for n in sizes if n <= sizes[0] * (1 + SAME_SIZE[name == MODEL])]
+        ):
+            sizes = sizes[len(alike) :]
+        return "random", holdout.shuffle, alike[len(alike) // 2]
+
+    def fits(self, names: Iterable[str]) -> dict[Part, list[str]]:
+        """Each set of rows to fit on, with the models that are fitted to it."""
+        fits: dict[Part, list[str]] = {}
+        for name in names:
+            parts = [("without", k) for k in range(len(self.holdouts))]
+            for part in dict.fromkeys([*parts, *(self.control(each, name) for each in self.holdouts)]):
+                fits.setdefault(part, []).append(name)
+        return fits
+
+    def rows(self, part: Part) -> Ints:
+        return self.holdouts[part[1]].fitted if part[0] == "without" else np.sort(self.shuffles[part[1]][: part[2]])
+
+
+def shuffled(sample: Sample, rng: np.random.Generator) -> Ints:
+    """The rows in random order, with those of one group together."""
+    units = sample.design.units
+    return np.argsort(rng.permutation(int(units.max()) + 1)[units], kind="stable")
+
+
+def sampled(context: Context[Any], sample: Sample, notes: list[str]) -> Sample:
+    most = context.settings.most_rows
+    if len(sample) > most:
+        notes.append(f"This uses a random {most:,} of the {counted(len(sample), f'{sample.name} row')}.")
+    return sample.at_most(most, context.rng(sample.name))
+
+
+def large_enough(holdouts: Iterable[HoldOut], what: str) -> list[HoldOut]:
+    kept = [each for each in holdouts if each.inside.sum() >= FEWEST_SCORED and len(each.fitted) >= FEWEST_FITTED]
+    if not kept:
+        raise NotApplicable(f"No {what} has {FEWEST_SCORED} rows to score and leaves {FEWEST_FITTED} to fit on.")
+    return kept
+
+
+def contenders(context: Context[Any]) -> dict[str, tuple[str, Model]]:
+    """By name, the title and the model: the one under review, then its rivals."""
+    chosen: Collection[str] | None = context.settings.benchmarks
+    others = {name: (b.title, b.model) for name, b in rivals(context).items() if chosen is None or name in chosen}
+    return {MODEL: ("Model", context.case.model)} | others
+
+
+def losses_after_refit(context: Context[Any], study: Study, part: Part) -> dict[str, Floats | None]:
+    """For each model that is fitted to this part, the loss of every scored row, or None where it gives none."""
+    models, rows = contenders(context), study.pool.take(study.rows(part))
+    return {name: _losses(models[name][1], rows, study.scored) for name in study.fits(models)[part]}
+
+
+def _losses(model: Model, rows: Sample, scored: Sample) -> Floats | None:
+    try:
+        # An encoder may refuse a level that the hold-out took away, or a fit be left with one class.
+        losses = model.task.loss(scored.y, refit_or_skip(model, rows).score(scored))
+    except (NotApplicable, ValueError, KeyError):
+        return None
+    return losses if np.isfinite(losses).all() else None

@@ -1,0 +1,1 @@
+"""Whether small changes to the inputs move the predictions."""

@@ -1,0 +1,110 @@
+"""RoMSE and RoAUC: performance if every row were moved to the worst point near it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from secondline import charts
+from secondline.checks import requirements
+from secondline.checks.robustness.extremes import Extremes, extremes
+from secondline.checks.robustness.sweep import SETUP, Budget
+from secondline.checks.shared.predictor import PREDICTOR
+from secondline.checks.step import Check, Context
+from secondline.core.arrays import Floats
+from secondline.core.errors import NotApplicable
+from secondline.core.result import Result
+from secondline.core.settings import Settings
+from secondline.data.sample import Sample
+from secondline.stats.metrics import METRICS, measure_all
+
+
+class WorstCaseSettings(Settings):
+    budgets: tuple[Budget, ...] = Field((0.01,), max_length=12)
+    """Besides the headline budget."""
+    rows: int = Field(1000, ge=10)
+    most_steps: int = Field(500, ge=1)
+    """Of branch and bound for one row of a tree ensemble. A row that needs more gets two bounds."""
+
+
+def measure(context: Context[WorstCaseSettings]) -> Result:
+    case, setup, predictor = context.case, context.need(SETUP), context.need(PREDICTOR)
+    task, perturber, first = case.task, setup.perturber(case), slice(context.settings.rows)
+    if not perturber.scales:
+        raise NotApplicable("A worst case needs numeric inputs.")
+    X, sample = setup.X[first], setup.sample.take(first)
+    keys = ("auc", "log_loss", "brier") if task.classifies else ("deviance", "mse") if task.log_link else ("mse",)
+    keys = keys[1:2] if task.name == "multiclass" else keys
+    unperturbed = measure_all(task, sample.y, predictor.predict(X), sample.design)
+    result, lines = Result(rows=len(X)), []
+    result.notes.append("Each number moves by up to the budget times its standard deviation. Categories stay.")
+    for budget in sorted({setup.settings.budget, *context.settings.budgets}):
+        box = perturber.box(X, budget)
+        aims = _aims(context, sample.y)
+        ends = [extremes(predictor, X, box, aim, context.settings.most_steps, context.rng(budget)) for aim in aims]
+        exact = np.all([end.exact for end in ends], axis=0)
+        for key in keys:
+            found, limit = (_worst(context, sample, key, ends, side) for side in ("reached", "limit"))
+            status = "exact" if exact.all() else "between two bounds" if np.isfinite(limit) else "at least this bad"
+            line = {"budget": budget, "metric": METRICS[key].title, "unperturbed": unperturbed[key].value}
+            lines.append(
+                line | {"worst_found": found, "no_worse_than": limit, "status": status, "exact_share": exact.mean()}
+            )
+            if budget == setup.settings.budget:
+                name = f"ro{key}" if key in ("auc", "mse") else f"worst_{key}"
+                result.metrics |= {name: found, f"{name}_limit": limit, f"{name}_unperturbed": unperturbed[key].value}
+                result.metrics["worst_case_exact_share"] = float(exact.mean())
+    result.tables["worst_case"] = pd.DataFrame(lines)
+    return result
+
+
+def _aims(context: Context[Any], y: Floats) -> list[Floats]:
+    """The directions in which a row's loss may grow."""
+    task = context.case.task
+    if task.classifies:
+        return [1 - 2 * y if task.name == "binary" else -task.observed(y)]
+    return [np.full(len(y), sign) for sign in (-1.0, 1.0)]
+
+
+def _worst(context: Context[Any], sample: Sample, key: str, ends: list[Extremes], side: str) -> float:
+    task, predictions = context.case.task, [getattr(end, side) for end in ends]
+    if predictions[0] is None:
+        return np.nan
+    worst = predictions[0]
+    if len(predictions) == 2:
+        low, high = (
+            task.loss(sample.y, each) if key == "deviance" else np.abs(sample.y - each) for each in predictions
+        )
+        worst = np.where(low > high, *predictions)
+    return measure_all(task, sample.y, worst, sample.design)[key].value
+
+
+def draw(result: Result) -> list[charts.Chart]:
+    table = result.tables["worst_case"]
+    table = table[table["metric"] == table["metric"].iloc[0]]
+    cases = {"worst_found": "Worst found", "no_worse_than": "Proven limit"}
+    cases = {"worst_found": "Exact worst case"} if (table["status"] == "exact").all() else cases
+    start = pd.DataFrame([dict.fromkeys(cases, table["unperturbed"].iloc[0]) | {"budget": 0.0}])
+    curve = pd.concat([start, table]).rename(columns=cases).melt("budget", list(cases.values()), "case", "value")
+    curve = curve[curve["case"].isin(curve.loc[curve["budget"] > 0].dropna()["case"])]
+    metric = table["metric"].iloc[0]
+    spec = charts.lines(curve, x="budget", y="value", x_title="Budget", y_title=metric, color="case", points=True)
+    return [charts.Chart(f"Worst-case {metric} by budget", spec, "worst_case")]
+
+
+CHECK = Check(
+    name="robustness.worst_case",
+    title="Worst case",
+    about=(
+        "How bad could it get if each row were moved, within the budget, to where the model errs most? For linear "
+        "models and most rows of tree ensembles the answer is exact. For others it is the worst that a search "
+        "found. It exaggerates: the mover knows each outcome."
+    ),
+    measure=measure,
+    draw=draw,
+    settings=WorstCaseSettings,
+    requires=[requirements.outcomes],
+    needs=[SETUP, PREDICTOR],
+    order=40,
+)

@@ -1,0 +1,79 @@
+"""The model's leading inputs, and how far any row lies from the training rows in them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from secondline.checks.shared.predictor import PREDICTOR
+from secondline.checks.step import Context, Resource
+from secondline.core.arrays import Floats
+from secondline.core.errors import NotApplicable
+from secondline.core.schema import Schema
+from secondline.data.sample import Sample
+from secondline.stats.binning import Bins
+from secondline.stats.embedding import Embedding, nearest_points
+
+MOST_FEATURES = 20
+LEAST_INFLUENCE = 0.02
+"""An input leads when it moves the predictions by at least this share of what the strongest does."""
+SHUFFLED_ROWS = 400
+LANDMARKS = 5000
+NEIGHBOURS = 10
+
+
+@dataclass(frozen=True)
+class Geometry:
+    embedding: Embedding
+    landmarks: Floats
+    """The points of a sample of the training rows or, without them, of the test rows."""
+
+    @property
+    def leading(self) -> Schema:
+        """The inputs that move the predictions most, the strongest first."""
+        return self.embedding.schema
+
+    def points(self, sample: Sample) -> Floats:
+        return self.embedding.points(sample.matrix(self.leading))
+
+    def distance(self, sample: Sample) -> Floats:
+        """Each row's mean distance to its nearest landmarks but the very nearest, which may be the row itself."""
+        return nearest_points(self.landmarks, self.points(sample), NEIGHBOURS + 1)[0][:, 1:].mean(axis=1)
+
+
+def measure(context: Context[Any]) -> Geometry:
+    case = context.case
+    known = case.samples.get("train", case.test)
+    inputs = case.model.schema.without(case.private)
+    influence = _influence(context, known, inputs)
+    strongest = np.argsort(-influence, kind="stable")[:MOST_FEATURES]
+    leading = inputs.select(inputs[int(j)].name for j in strongest if influence[j] >= LEAST_INFLUENCE * influence.max())
+    embedding = Embedding.fit(leading, known.matrix(leading))
+    if not embedding.axes or len(known) <= NEIGHBOURS:
+        raise NotApplicable("The rows are too few or too alike to have distances between them.")
+    return Geometry(embedding, embedding.points(known.at_most(LANDMARKS, context.rng("landmarks")).matrix(leading)))
+
+
+def _influence(context: Context[Any], known: Sample, inputs: Schema) -> Floats:
+    """The root mean square change in the predictions from shuffling each input, or else from binning by it."""
+    case, predictor = context.case, context.optional(PREDICTOR)
+    if predictor is None:
+        predictions = case.predictions[known.name].reshape(len(known), -1)
+        return np.array([_between_bins(Bins.fit(c, known.column(c.name)), known, predictions) for c in inputs])
+    X = known.at_most(SHUFFLED_ROWS, context.rng("rows")).matrix(case.model.schema)
+    before, order = predictor.predict(X), context.rng("shuffle").permutation(len(X))
+    changes = []
+    for j in map(case.model.schema.index, inputs.names):
+        shuffled = X.copy()
+        shuffled[:, j] = X[order, j]
+        changes.append(np.sqrt(np.mean((predictor.predict(shuffled) - before) ** 2)))
+    return np.nan_to_num(changes)
+
+
+def _between_bins(bins: Bins, sample: Sample, predictions: Floats) -> float:
+    codes = bins.assign(sample.column(bins.column.name))
+    sums = np.array([np.bincount(codes, each - each.mean()) for each in predictions.T])
+    return float(np.sqrt((sums**2 / np.maximum(np.bincount(codes), 1)).sum() / len(sample)))
+
+
+GEOMETRY: Resource[Geometry] = Resource(name="geometry", wants=[PREDICTOR], measure=measure)

@@ -1,0 +1,162 @@
+"""Calibrate every method on half of the test rows, and apply it to the other half and to further samples."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from secondline.case.case import Case
+from secondline.checks import requirements
+from secondline.checks.step import Context, Resource
+from secondline.checks.uncertainty import methods
+from secondline.checks.uncertainty.methods import Bands
+from secondline.core.arrays import Floats, Ints, Mask
+from secondline.core.errors import NotApplicable
+from secondline.core.settings import Settings
+from secondline.core.words import counted, percent
+from secondline.data.sample import Sample
+from secondline.stats.conformal import conformal_quantile
+from secondline.stats.proportions import Proportion
+
+MOST_QUANTILE_ROWS = 20_000
+FEWEST_QUANTILE_ROWS = 60
+HONEST_TRAINING_LOSS = 0.8
+"""Training residuals show the real spread when their loss is at least this share of the hold-out rows'."""
+
+Method = Callable[[Sample, Floats], Bands]
+
+
+class ConformalSettings(Settings):
+    level: float = Field(0.9, gt=0, lt=1)
+    most_rows: int = Field(200_000, ge=100)
+    """Of each sample."""
+
+
+@dataclass(frozen=True)
+class Applied:
+    sample: Sample
+    rows: Ints
+    """Their positions in the whole sample."""
+    predictions: Floats
+    bands: dict[str, Bands]
+    """By method."""
+
+
+@dataclass(frozen=True)
+class Conformal:
+    level: float
+    calibration: Applied
+    calibration_units: float
+    evaluated: dict[str, Applied]
+    """The test rows that were not used to calibrate, and every further sample."""
+    notes: list[str]
+
+    @property
+    def main(self) -> str:
+        """The method that the stage's headline figures and findings rest on."""
+        return next(iter(self.calibration.bands))
+
+    @property
+    def adaptive(self) -> str:
+        """The method whose widths say most about a single row."""
+        return next((name for name in ("cqr", "class_sets") if name in self.calibration.bands), self.main)
+
+
+def measure(context: Context[ConformalSettings]) -> Conformal:
+    case, level, notes = context.case, context.settings.level, list[str]()
+
+    def rows_of(sample: Sample) -> Ints:
+        if len(sample) > context.settings.most_rows:
+            notes.append(f"This uses a random {context.settings.most_rows:,} of {len(sample):,} {sample.name} rows.")
+        return np.sort(context.rng(sample.name).permutation(len(sample))[: context.settings.most_rows])
+
+    rows = rows_of(case.test)
+    if (copies := _copies_of_training_rows(case, case.test.take(rows))).any():
+        notes.append(f"{counted(int(copies.sum()), 'test row')} that repeat training rows are left out.")
+        rows = rows[~copies]
+    if len(rows) < 2:
+        raise NotApplicable("Calibration needs test rows that the model was not trained on.")
+    first = case.test.design.take(rows).folds(2, context.rng("halves")) == 0
+    held = case.test.take(rows[first])
+    if first.all() or math.isinf(conformal_quantile(held.y, level, held.design)):
+        needed = 2 * math.ceil(level / (1 - level) - 1e-9)
+        raise NotApplicable(f"Too few rows to tell: a level of {percent(level)} needs {needed} independent test rows.")
+    predictions = case.predictions["test"][rows[first]]
+    calibrated = (_sets if case.task.classifies else _intervals)(context, held, predictions, notes)
+
+    def apply(whole: Sample, chosen: Ints) -> Applied:
+        sample, own = whole.take(chosen), case.predictions[whole.name][chosen]
+        return Applied(sample, chosen, own, {name: method(sample, own) for name, method in calibrated.items()})
+
+    calibration = apply(case.test, rows[first])
+    units = Proportion.of(next(iter(calibration.bands.values())).covered, held.design).size
+    evaluated = {s.name: apply(s, rows[~first] if s.name == "test" else rows_of(s)) for s in case.holdouts}
+    notes.insert(0, f"{counted(len(held), 'test row')} calibrate, and the other {int((~first).sum()):,} measure.")
+    return Conformal(level, calibration, units, evaluated, notes)
+
+
+def _copies_of_training_rows(case: Case, test: Sample) -> Mask:
+    """Test rows that equal a training row, unless the training rows equal each other about as often."""
+    if not case.has_train or not len(case.model.schema):
+        return np.zeros(len(test), dtype=bool)
+    known, new = (
+        pd.util.hash_pandas_object(pd.DataFrame(np.column_stack([s.matrix(case.model.schema), s.y])), index=False)
+        for s in (case.train, test)
+    )
+    copies, natural = new.isin(known).to_numpy(), known.duplicated(keep=False).mean()
+    return copies & (copies.mean() > natural + 4 * math.sqrt(natural / len(test)))
+
+
+def _sets(context: Context[ConformalSettings], held: Sample, own: Floats, notes: list[str]) -> dict[str, Method]:
+    task, level = context.case.task, context.settings.level
+    overall, by_class = (methods.class_thresholds(task, held, own, level, each) for each in (False, True))
+    if np.isinf(by_class).any():
+        notes.append("A class with too few calibration rows is put in every set that is calibrated by class.")
+    return {
+        "sets": lambda sample, predictions: methods.sets(task, sample.y, predictions, overall),
+        "class_sets": lambda sample, predictions: methods.sets(task, sample.y, predictions, by_class),
+    }
+
+
+def _intervals(context: Context[ConformalSettings], held: Sample, own: Floats, notes: list[str]) -> dict[str, Method]:
+    case, task, level = context.case, context.case.task, context.settings.level
+    reach = conformal_quantile(np.abs(held.y - own), level, held.design)
+    split: dict[str, Method] = {"split": lambda sample, f: methods.intervals(task, sample.y, f - reach, f + reach)}
+    if _training_residuals_are_honest(case, held, own):
+        fitting, fitted, source = case.train, case.predictions["train"], "the training rows"
+    else:
+        spent = held.design.folds(3, context.rng("quantiles")) > 0
+        fitting, fitted, source = held.take(spent), own[spent], "two thirds of the calibration rows"
+        held, own = held.take(~spent), own[~spent]
+    if len(fitting) < FEWEST_QUANTILE_ROWS or math.isinf(conformal_quantile(held.y, level, held.design)):
+        notes.append("The rows are too few for quantile regression.")
+        return split
+    chosen = np.sort(context.rng("fitting").permutation(len(fitting))[:MOST_QUANTILE_ROWS])
+    notes.append(f"Quantiles of the residuals are fitted on {len(chosen):,} rows, from {source}.")
+    spread = methods.ResidualQuantiles(case.features, fitting.take(chosen), fitted[chosen], level, context.seed())
+    low, high = spread.ends(held, own)
+    margin = conformal_quantile(np.maximum(low - held.y, held.y - high), level, held.design)
+
+    def widened(by: float) -> Method:
+        def method(sample: Sample, predictions: Floats) -> Bands:
+            low, high = spread.ends(sample, predictions)
+            return methods.intervals(task, sample.y, low - by, high + by)
+
+        return method
+
+    return split | {"cqr": widened(margin), "quantile": widened(0.0)}
+
+
+def _training_residuals_are_honest(case: Case, held: Sample, own: Floats) -> bool:
+    if not case.has_train or not case.train.has_outcomes:
+        return False
+    training = case.train.design.shares @ np.abs(case.train.y - case.predictions["train"])
+    return bool(training**2 >= HONEST_TRAINING_LOSS * (held.design.shares @ np.abs(held.y - own)) ** 2)
+
+
+CONFORMAL: Resource[Conformal] = Resource(
+    name="uncertainty.calibration", settings=ConformalSettings, requires=[requirements.outcomes], measure=measure
+)

@@ -1,0 +1,175 @@
+"""Coverage and width by segment and over time."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from secondline import charts
+from secondline.case.case import Case
+from secondline.charts.chart import Spec
+from secondline.checks.shared.geometry import GEOMETRY
+from secondline.checks.step import Check, Context
+from secondline.checks.uncertainty.calibration import CONFORMAL, Applied, Conformal
+from secondline.checks.uncertainty.methods import TITLES
+from secondline.core.arrays import Floats, Ints
+from secondline.core.errors import BadInput, nearest
+from secondline.core.finding import Kind
+from secondline.core.lists import Names
+from secondline.core.result import Result, Suspicion
+from secondline.core.schema import Column
+from secondline.core.settings import Settings
+from secondline.core.words import percent, with_interval
+from secondline.stats.binning import Bins
+from secondline.stats.by_group import rows_by_group
+from secondline.stats.conformal import p_undercovers
+from secondline.stats.proportions import Proportion
+
+UNEVEN_COVERAGE = Kind(
+    "uneven_coverage",
+    size="shortfall of a segment's coverage from the level",
+    thresholds=(0.05, 0.10, 0.20),
+    advice="Use the adaptive method where single rows matter, or calibrate each segment on its own.",
+)
+PREDICTION = "(prediction)"
+LEADING, BINS, PERIODS = 5, 5, 12
+FEWEST_ROWS = 30
+
+
+class SegmentSettings(Settings):
+    features: Names = ()
+    """The columns to segment by. By default, the leading inputs and the protected columns."""
+
+
+def measure(context: Context[SegmentSettings]) -> Result:
+    case, conformal = context.case, context.need(CONFORMAL)
+    test = conformal.evaluated["test"]
+    result = Result(rows=len(test.sample))
+    scores = test.predictions.max(axis=1) if test.predictions.ndim == 2 else test.predictions
+    columns = [(case.schema[name], test.sample.column(name)) for name in _segmenting(context)]
+    segments, tests = [], []
+    for column, values in [(Column(PREDICTION, "numeric"), scores), *columns]:
+        bins = Bins.fit(column, values, BINS if not column.categorical else 2 * BINS, test.sample.weights)
+        for code, rows in rows_by_group(bins.assign(values)):
+            label = bins.labels[code]
+            segments += [{"feature": column.name, "segment": label} | line for line in _lines(conformal, test, rows)]
+            tests += _uneven(conformal, test, rows, column.name, label, "by_segment")
+    result.tables["by_segment"] = pd.DataFrame(segments)
+    result.suspicions = _worst(tests)
+    if case.roles.time and case.roles.time not in case.private:
+        _over_time(case.schema[case.roles.time], conformal, result)
+    if not tests:
+        result.inconclusive = f"No segment has {FEWEST_ROWS} rows."
+    return result
+
+
+def _segmenting(context: Context[SegmentSettings]) -> list[str]:
+    case, geometry = context.case, context.optional(GEOMETRY)
+    leading = (geometry.leading if geometry else case.features).names[:LEADING]
+    names = context.settings.features or (*leading, *case.roles.protected[:LEADING])
+    return [name for name in dict.fromkeys(names) if name not in case.private]
+
+
+def _lines(conformal: Conformal, applied: Applied, rows: Ints) -> list[dict[str, Any]]:
+    design, lines = applied.sample.design.take(rows), []
+    for method in dict.fromkeys([conformal.main, conformal.adaptive]):
+        bands = applied.bands[method]
+        share = Proportion.of(bands.covered[rows], design).estimate
+        cells = share.cells("coverage") if applied.sample.has_outcomes else {}
+        width = float(design.shares @ bands.width[rows])
+        lines.append(
+            {"method": TITLES[method], "rows": len(rows), "level": conformal.level, **cells, "mean_width": width}
+        )
+    return lines
+
+
+def _uneven(conformal: Conformal, applied: Applied, rows: Ints, name: str, label: str, table: str) -> list[Suspicion]:
+    """These intervals are the validator's own, so a segment that they miss is no fault of the model."""
+    if len(rows) < FEWEST_ROWS or not applied.sample.has_outcomes:
+        return []
+    design = applied.sample.design.take(rows)
+    covered = Proportion.of(applied.bands[conformal.main].covered[rows], design)
+    share = covered.estimate
+    sentence = (
+        f"Where {'the prediction' if name == PREDICTION else name} is {label}, {TITLES[conformal.main].lower()} "
+        f"at {percent(conformal.level)} {'cover' if conformal.main == 'sets' else 'covers'} "
+        f"{with_interval(share, percent)} of {applied.sample.name} rows."
+    )
+    if conformal.adaptive != conformal.main:
+        adapted = float(design.shares @ applied.bands[conformal.adaptive].covered[rows])
+        sentence += f" With {TITLES[conformal.adaptive].lower()} it is {percent(adapted)}."
+    p_value = p_undercovers(covered, conformal.level, conformal.calibration_units)
+    features = () if name == PREDICTION else (name,)
+    size = share.scaled(-1, conformal.level)
+    return [Suspicion(UNEVEN_COVERAGE.name, features, size, p_value, sentence, table, claim="observation")]
+
+
+def _worst(tests: list[Suspicion]) -> list[Suspicion]:
+    """Only the clearest, corrected for the search: the others mostly show the same uneven noise."""
+    if not tests:
+        return []
+    worst = min(tests, key=lambda each: (each.p_value, -each.size.value))
+    return [replace(worst, p_value=min(1.0, (worst.p_value or 0) * len(tests)))]
+
+
+def _over_time(column: Column, conformal: Conformal, result: Result) -> None:
+    times: dict[str, Floats] = {name: each.sample.column(column.name) for name, each in conformal.evaluated.items()}
+    bins = Bins.fit(column, np.concatenate(list(times.values())), PERIODS)
+    lines, tests = [], []
+    for name, applied in conformal.evaluated.items():
+        for code, rows in rows_by_group(bins.assign(times[name])):
+            period = {"order": code, "period": bins.labels[code], "sample": name}
+            lines += [period | line for line in _lines(conformal, applied, rows)]
+            tests += _uneven(conformal, applied, rows, column.name, bins.labels[code], "over_time")
+    result.tables["over_time"] = pd.DataFrame(lines).sort_values("order", kind="stable").drop(columns="order")
+    result.suspicions += _worst(tests)
+
+
+def _validate(case: Case, settings: SegmentSettings) -> None:
+    for name in settings.features:
+        if name not in case.schema:
+            raise BadInput(f"The data has no column '{name}' to segment by.{nearest(name, case.schema.names)}")
+
+
+def draw(result: Result) -> list[charts.Chart]:
+    table = result.tables["by_segment"]
+    level = table["level"].iloc[0]
+    note = f"The dashed line is the level, {percent(level)}."
+
+    def covering(part: pd.DataFrame, x: str, color: str = "method") -> Spec:
+        titles = {"x_title": "", "y_title": "Coverage"}
+        return charts.lines(part, x=x, y="coverage", color=color, points=True, rule=level, percent="y", **titles)
+
+    def widths(part: pd.DataFrame) -> Spec:
+        bare = part.drop(columns=["low", "high"])
+        return charts.columns(bare, x="segment", y="mean_width", x_title="", y_title="Mean width", color="method")
+
+    by_segment = charts.panels(table, by="feature", draw=lambda part: covering(part, "segment"), shared_y=True)
+    drawn = [
+        charts.Chart("Coverage by segment", by_segment, "by_segment", note),
+        charts.Chart("Width by segment", charts.panels(table, by="feature", draw=widths, shared_y=True), "by_segment"),
+    ]
+    if "over_time" in result.tables:
+        periods = result.tables["over_time"].dropna()
+        main = periods[periods["method"] == periods["method"].iloc[0]]
+        drawn.append(charts.Chart("Coverage over time", covering(main, "period", "sample"), "over_time", note))
+    return drawn
+
+
+CHECK = Check(
+    name="uncertainty.segments",
+    title="Coverage by segment",
+    about=(
+        "Where do the intervals or sets cover too little, and where are they wide? Conformal prediction promises "
+        "its level only over all rows, so uneven coverage shows uneven noise and is no fault of the model."
+    ),
+    measure=measure,
+    draw=draw,
+    settings=SegmentSettings,
+    validate=_validate,
+    needs=[CONFORMAL],
+    wants=[GEOMETRY],
+    kinds=[UNEVEN_COVERAGE],
+    order=20,
+)
