@@ -2,13 +2,15 @@
 
 import pkgutil
 import sys
+import traceback
 import warnings
 from importlib import import_module
 
 import typer
 
-from secondline.cli import commands
+from secondline.cli import commands, ending
 from secondline.core.errors import BadInput, NotApplicable
+from secondline.core.faults import Fault, cause_of, without_passwords
 
 app = typer.Typer(
     help="Validate a tabular model: what is wrong, where, why and how surely.",
@@ -22,10 +24,29 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
-    """Exit status: 0 completed, 1 a finding at or above --fail-on, 2 bad input, 3 a stage crashed."""
     warnings.simplefilter("ignore")
+    ending.end(_status())
+
+
+def _status() -> int:
     try:
         app()
+    except SystemExit as leaving:
+        # Click also exits with 1 when the output's reader has gone.
+        return ending.UNFINISHED if isinstance(leaving.__context__, BrokenPipeError) else int(leaving.code or 0)
     except (BadInput, NotApplicable) as problem:
-        typer.echo(f"secondline: {' '.join(str(problem).split())}", err=True)
-        sys.exit(2)
+        return _refuse(str(problem), ending.BAD_INPUT)
+    except Fault as fault:
+        return _refuse(str(fault), ending.UNFINISHED)
+    except OSError as error:
+        return _refuse(f"{cause_of(error)}{f': {error.filename}' if error.filename else ''}.", ending.UNFINISHED)
+    except Exception as error:
+        # The frames alone: the message of an unforeseen error may quote the data.
+        typer.echo("".join(traceback.format_tb(error.__traceback__)), err=True)
+        return _refuse(f"an unexpected {type(error).__name__} stopped the command.", ending.UNFINISHED)
+    return 0
+
+
+def _refuse(message: str, status: int) -> int:
+    typer.echo(f"secondline: {' '.join(without_passwords(message).split())}", file=sys.stderr)
+    return status

@@ -1,42 +1,77 @@
 """What a run shows in the terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
-from secondline.core.outcome import Outcome, Status
+from secondline.core.finding import Finding
+from secondline.core.outcome import Status
+from secondline.core.words import counted
+from secondline.report.folder import REPORT, RESULTS
+from secondline.report.record import Record
+
+if TYPE_CHECKING:
+    from secondline.pipeline.run import Run
 
 _COLOURS = {"high": "bold red", "medium": "yellow", "low": "cyan", "info": "dim"}
 
 
+def plain_console(stderr: bool = False) -> Console:
+    """Users' text stays text."""
+    return Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+
+
 @contextmanager
-def progress_display() -> Iterator[Callable[[int, int, str], None]]:
-    """A bar on a terminal; in a log, a line each time another tenth is done."""
-    console = Console(stderr=True)
-    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task, tenths = bar.add_task("reading the data and the model", total=None), {-1}
+def progress_display() -> Iterator[tuple[Callable[[int, int, str], None], Callable[[str], None]]]:
+    """A way to show progress, and a way to say a sentence. A bar on a terminal; in a log, a line for each tenth."""
+    console = plain_console(stderr=True)
+    doing = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
+    columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), doing)
+    options = {"transient": True, "expand": True, "refresh_per_second": 2, "disable": not console.is_terminal}
+    with Progress(*columns, console=console, **options) as bar:  # type: ignore[arg-type]
+        task, tenths = bar.add_task("reading the data and the model", total=None), set()
+
+        def say(sentence: str) -> None:
+            console.print(sentence, soft_wrap=True)
 
         def show(done: int, total: int, doing: str) -> None:
             bar.update(task, completed=done, total=total, description=doing)
             if not console.is_terminal and (tenth := 10 * done // max(total, 1)) not in tenths:
                 tenths.add(tenth)
-                console.print(f"{100 * done // max(total, 1):3d}% {doing}", markup=False, highlight=False)
+                say(f"{100 * done // max(total, 1):3d}% {doing}")
 
-        yield show
+        yield show, say
 
 
-def print_outcome(outcome: Outcome) -> None:
-    console = Console(highlight=False, markup=False, emoji=False)
-    findings = Table.grid(padding=(0, 2))
-    for finding in outcome.findings:
-        findings.add_row(Text(finding.severity, _COLOURS[finding.severity]), finding.kind, Text(finding.sentence))
-    console.print(findings if outcome.findings else "No findings.")
+def finding_table(findings: Iterable[tuple[Finding, str]]) -> Table:
+    """Each with a remark, which may be empty."""
+    table = Table.grid(Column(no_wrap=True), Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for finding, remark in findings:
+        sentence = Text(finding.sentence + (f" ({remark})" if remark else ""))
+        table.add_row(Text(finding.severity, _COLOURS[finding.severity]), Text(finding.kind), sentence)
+    return table
+
+
+def print_run(run: "Run", record: Record) -> None:
+    console, outcome = plain_console(), record.outcome
+    remarks = [(finding, "accepted" if record.acceptance(finding) else "") for finding in outcome.findings]
+    console.print(finding_table(remarks) if remarks else "No findings.")
     for stage in outcome.stages.values():
         if stage.status is not Status.DONE:
             style = "bold red" if stage.status is Status.FAILED else "dim"
             console.print(f"{stage.name} {stage.status}: {stage.reason}", style=style)
+    for warning in run.warnings:
+        console.print(warning, style="yellow")
+    places = {
+        "Report": run.out / REPORT,
+        "Results": run.out / RESULTS,
+        "MLflow": f"run {record.mlflow['run_id']} in {record.mlflow['tracking_uri']}",
+        "Log": run.group.log if outcome.crashed else "",
+        "Reused": f"{counted(run.dispatcher.reused, 'task')} of earlier runs" if run.dispatcher.reused else "",
+    }
+    console.print("".join(f"\n{name:8} {place}" for name, place in places.items() if place), soft_wrap=True)

@@ -1,59 +1,164 @@
-"""Hand a Schedule's units to Dask as their needs are met."""
+"""Hand a Schedule's units to Dask as their needs are met, but for those that an earlier run finished."""
 
-import uuid
+import pickle
+import time
 from collections.abc import Callable
-from queue import SimpleQueue
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
+from uuid import UUID
+
+import cloudpickle
 
 from secondline.checks.execution import Receipt, Unit
 from secondline.checks.schedule import Schedule
-from secondline.core.outcome import Status
-from secondline.pipeline.store import save
-from secondline.pipeline.tasks import CheckCrashed, run_unit
+from secondline.core.faults import Fault, cause_of
+from secondline.core.files import digest
+from secondline.core.outcome import Outcome, Status
+from secondline.pipeline.keys import Keys
+from secondline.pipeline.priority import Priorities
+from secondline.pipeline.privacy import scrubbed
+from secondline.pipeline.store import FileStore, save
 from secondline.pipeline.validation import Validation
+from secondline.pipeline.worker import LOST, Briefing, Ticket
 
 Progress = Callable[[int, int, str], None]
 """Receives the steps settled, the steps in all, and what is being worked on."""
+SECONDS_WITHOUT_WORKERS = 300
 
 
-def dispatch(validation: Validation, progress: Progress) -> Schedule:
-    """Call inside a flow. Units that an earlier run finished are not run again."""
-    store = validation.store
-    briefing = store.folder / f"briefing-{uuid.uuid4().hex}.pickle"
-    save((validation.case, validation.agenda, store), briefing)
-    schedule = Schedule(validation.case, validation.agenda, store)
-    finished: SimpleQueue[Any] = SimpleQueue()
-    running: dict[Any, Unit] = {}
-    try:
-        while (units := schedule.ready()) or running:
+class Dispatcher:
+    def __init__(self, validation: Validation, folder: Path) -> None:
+        """`folder` is the run's own. Whatever the cache can settle is settled here, before any worker is needed."""
+        self._validation, self._briefing = validation, folder / "briefing.pickle"
+        workspace = validation.workspace
+        receipts: dict[str, Receipt] = {}
+        self._keys = Keys(validation, receipts)
+        self.store = FileStore(workspace.cache, self._keys, {})
+        self.schedule = Schedule(validation.case, validation.agenda, self.store)  # type: ignore[arg-type]
+        receipts.update(self.schedule.receipts)
+        self.schedule.receipts = receipts
+        timings = workspace.state / "timings" / f"{digest(validation.plan.name)[:16]}.json"
+        self._priorities = Priorities(self.schedule.steps, timings)
+        self.waiting: list[Unit] = []
+        self.reused = 0
+        self.task_runs: dict[UUID, Receipt | None] = {}
+        """Each Prefect task that was submitted, with its receipt once it has one."""
+        self._task_of_step: dict[str, UUID] = {}
+        self._advance()
+
+    def run(self, runner: Any, progress: Progress, settled: Callable[[], None]) -> None:
+        """Call inside a flow. Each worker holds one unit, so that the most urgent one is always the next to start."""
+        self._brief()
+        client, finished = runner.client, SimpleQueue[Any]()
+        running: dict[Any, Unit] = {}
+        workers, last_seen = len(client.nthreads()), time.monotonic()
+        try:
+            while self.waiting or running:
+                while self.waiting and len(running) < max(workers, 1):
+                    unit = max(self.waiting, key=self._priorities.of)
+                    self.waiting.remove(unit)
+                    future = self._submit(runner, unit)
+                    running[future] = unit
+                    future.add_done_callback(finished.put)
+                done = sum(name in self.schedule.receipts for name in self.schedule.steps)
+                progress(done, len(self.schedule.steps), ", ".join(unit.title for unit in running.values()))
+                settled()
+                with suppress(Empty):
+                    future = finished.get(timeout=1)
+                    self._finish(running.pop(future), future)
+                if time.monotonic() - last_seen > 1 and (workers := _count_workers(client)):
+                    last_seen = time.monotonic()
+                if time.monotonic() - last_seen > SECONDS_WITHOUT_WORKERS:
+                    raise Fault("The Dask cluster has lost all its workers.")
+        except BaseException:
+            if self._validation.plan.cluster:
+                _withdraw(client, [future.wrapped_future for future in running])
+            raise
+        self._priorities.save()
+
+    def outcome(self) -> Outcome:
+        receipts = self.schedule.receipts
+        receipts.update({name: scrubbed(receipt, self._validation.case) for name, receipt in receipts.items()})
+        return self.schedule.outcome()
+
+    def _advance(self) -> None:
+        while units := self.schedule.ready():
             for unit in units:
-                if unit.address in store:
-                    schedule.finish(unit, Receipt(Status.DONE))
-                    continue
-                future = run_unit.with_options(name=unit.step, task_run_name=_literal(unit.title)).submit(
-                    str(briefing), unit
-                )
-                running[future] = unit
-                future.add_done_callback(finished.put)
-            if not units:
-                settled = sum(name in schedule.receipts for name in schedule.steps)
-                progress(settled, len(schedule.steps), next(iter(running.values())).title)
-                future = finished.get()
-                schedule.finish(running.pop(future), _receipt(future))
-    finally:
-        briefing.unlink()
-    return schedule
+                if receipt := self.store.receipt(unit.address):
+                    self.reused += 1
+                    self.schedule.finish(unit, receipt)
+                else:
+                    self.waiting.append(unit)
 
+    def _brief(self) -> None:
+        validation = self._validation
+        for module in validation.own_modules:
+            cloudpickle.register_pickle_by_value(module)
+        briefing = Briefing(validation.case, validation.agenda, validation.workspace.cache, validation.plan.time_limit)
+        try:
+            save(briefing, self._briefing)
+        except (pickle.PicklingError, TypeError) as error:
+            raise Fault(f"The model or a check cannot be sent to the workers: {cause_of(error)}.") from error
 
-def _literal(name: str) -> str:
-    """Prefect reads a run's name as a format string."""
-    return name.replace("{", "{{").replace("}", "}}")
+    def _submit(self, runner: Any, unit: Unit) -> Any:
+        from prefect.client.schemas.objects import TaskRunResult
+
+        from secondline.pipeline.tasks import task_for
+
+        step = self.schedule.steps[unit.step]
+        declared = [each.name for each in (*step.needs, *step.wants) if each.name not in unit.absent]
+        ticket = Ticket(self._briefing, unit, {name: (*self._keys[name],) for name in (unit.step, *declared)})
+        upstream = {TaskRunResult(id=self._task_of_step[name]) for name in declared if name in self._task_of_step}
+        task = task_for(unit.step, unit.title)
+        future = runner.submit(task, {"ticket": pickle.dumps(ticket)}, dependencies={"ticket": upstream})
+        self.task_runs[future.task_run_id] = None
+        if unit.part is None:
+            self._task_of_step[unit.step] = future.task_run_id
+        return future
+
+    def _finish(self, unit: Unit, future: Any) -> None:
+        self.task_runs[future.task_run_id] = receipt = _receipt(future)
+        self._priorities.note(unit, receipt.seconds)
+        self.schedule.finish(unit, receipt)
+        if receipt.status is Status.FAILED:
+            # The step has failed, and each of its other parts could take as long to do the same.
+            for sibling in [each for each in self.waiting if each.step == unit.step]:
+                self.waiting.remove(sibling)
+                self.schedule.finish(sibling, replace(receipt, seconds=0.0))
+        self._advance()
 
 
 def _receipt(future: Any) -> Receipt:
+    from distributed import KilledWorker
+
+    from secondline.pipeline.tasks import CheckCrashed
+
     try:
         return future.result()
     except CheckCrashed as crash:
         return crash.receipt
+    except KilledWorker:
+        return Receipt(Status.FAILED, LOST)
+    except Fault:
+        raise
     except Exception as error:
-        return Receipt(Status.FAILED, f"The worker was lost ({type(error).__name__}).")
+        raise Fault(f"The Dask cluster failed: {cause_of(error)}.") from error
+
+
+def _count_workers(client: Any) -> int:
+    try:
+        return len(client.nthreads())
+    except Exception as error:
+        raise Fault(f"The Dask scheduler was lost: {cause_of(error)}.") from error
+
+
+def _withdraw(client: Any, futures: list[Any]) -> None:
+    """Dask cannot interrupt a task, so a team's workers that are busy with this run's are restarted."""
+    with suppress(Exception):
+        keys = {future.key for future in futures}
+        busy = [worker for worker, held in client.processing().items() if keys & set(held)]
+        client.cancel(futures, force=True)
+        client.restart_workers(busy, timeout=3, raise_for_error=False)

@@ -1,6 +1,9 @@
 """The environment that keeps libraries quiet and offline. They read it on import, so set it first."""
 
 import os
+from urllib.parse import urlsplit
+
+LOOPBACK = "127.0.0.1"
 
 _OFFLINE = {
     "DO_NOT_TRACK": "1",
@@ -14,18 +17,33 @@ _OFFLINE = {
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
 }
-_QUIET = {
+_DEFAULTS = {
     "DASK_LOGGING__DISTRIBUTED": "critical",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    # MLflow's own retries would take minutes to report a server that is down.
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
+    # A file in the workspace must not shadow a module in the processes started from it.
+    "PYTHONSAFEPATH": "1",
     "PYTHONWARNINGS": "ignore",
 }
 
 
 def prepare_environment() -> None:
     os.environ.update(_OFFLINE)
-    for name, value in _QUIET.items():
+    for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
+    # A company's proxy would otherwise be sent the traffic between this machine's own processes.
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""  # noqa: SIM112
+    if direct != "*" and LOOPBACK not in direct.split(","):
+        os.environ.update(dict.fromkeys(["no_proxy", "NO_PROXY"], f"{direct},{LOOPBACK}".lstrip(",")))
+
+
+def is_remote(address: str) -> bool:
+    """Whether a URL, or a bare host and port, leads off this machine."""
+    host = urlsplit(address if "://" in address else f"//{address}").hostname
+    return host not in (None, LOOPBACK, "localhost", "::1")

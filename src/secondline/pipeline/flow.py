@@ -1,56 +1,43 @@
-"""The validation flow."""
+"""The validation flow. Its parameters are the form that the Prefect UI shows.
 
-from contextvars import ContextVar
-from dataclasses import dataclass
-from pathlib import Path
+Prefect sends the flow to the workers with every task, so this module stays light.
+"""
+
+from datetime import date
+from enum import StrEnum
 
 from prefect import flow
-from prefect.runtime import flow_run
 
-from secondline.checks.shared.benchmarks import BENCHMARKS
-from secondline.pipeline.dispatch import Progress, dispatch
-from secondline.pipeline.validation import Validation, library_versions
-from secondline.report.folder import write_folder
-from secondline.report.record import Record
-from secondline.tracking.run import TrackedRun
+from secondline.checks.stages import STAGES
+from secondline.core.finding import Severity
 
-
-@dataclass
-class Session:
-    """What passes between the caller and the flow without becoming a Prefect parameter or result."""
-
-    validation: Validation
-    progress: Progress
-    record: Record | None = None
-
-
-SESSION: ContextVar[Session] = ContextVar("session")
+ENTRYPOINT = f"{__name__}.validate"
+Stage = StrEnum("Stage", {name: name for name in STAGES}, module=__name__)  # type: ignore[misc]
 
 
 @flow(name="secondline", persist_result=False)
-def validate(plan: str, out: str) -> None:
-    """Validate the model that a plan names, and leave the results in a folder and in MLflow."""
-    # Prefect pickles this function by value for every task, so it must refer to next to nothing.
-    conduct(Path(out))
+def validate(
+    plan: str,
+    stages: list[Stage] = [],  # noqa: B006
+    seed: int | None = None,
+    data: str = "",
+    model: str = "",
+    as_of: date | None = None,
+    alert_on: Severity | None = None,
+    timezone: str = "UTC",
+) -> None:
+    """Validate a model, and leave the results in a folder and in MLflow.
 
+    Args:
+        plan: The plan's file, inside the workspace.
+        stages: The stages to run. Leave it empty for the plan's.
+        seed: In place of the plan's.
+        data: Other test data: a file inside the workspace.
+        model: Another model: a file inside the workspace.
+        as_of: Rerun a past period: dated files and queries are read as of this day.
+        alert_on: A finding this severe or worse emits the event secondline.finding. By default the plan's.
+        timezone: Where the day of a run is reckoned.
+    """
+    from secondline.pipeline.triggered import run_in_flow
 
-def conduct(out: Path) -> None:
-    session = SESSION.get()
-    validation = session.validation
-    with TrackedRun(validation.plan.name, validation.workspace) as tracked:
-        schedule = dispatch(validation, session.progress)
-        session.progress(len(schedule.steps), len(schedule.steps), "report")
-        session.record = record = Record(
-            name=validation.plan.name,
-            outcome=schedule.outcome(),
-            plan=validation.plan.model_dump(mode="json", exclude_defaults=True),
-            fingerprints=validation.fingerprints,
-            versions=library_versions(),
-            mlflow=tracked.address,
-            prefect={"flow_run_id": str(flow_run.get_id())},
-        )
-        write_folder(record, out)
-        tracked.log_record(record, out)
-        if BENCHMARKS.name in schedule.steps and (BENCHMARKS.name, None) in validation.store:
-            for benchmark in validation.store[BENCHMARKS.name, None].values():
-                tracked.log_benchmark(benchmark, record)
+    run_in_flow(plan, tuple(map(str, stages)), seed, data, model, as_of, alert_on, timezone)

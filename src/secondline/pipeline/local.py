@@ -1,34 +1,47 @@
-"""Run one validation with servers of its own."""
+"""Run one validation from the command line, with whatever servers the team does not provide."""
 
+import os
+from collections.abc import Callable
+from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from secondline.pipeline.environment import prepare_environment
-from secondline.pipeline.servers import local_cluster, prefect_server, wait_until_healthy
-from secondline.pipeline.validation import prepare
-from secondline.report.record import Record
+from secondline.pipeline.dispatch import Progress
+from secondline.pipeline.imports import lasting_objects
+from secondline.pipeline.prefect_api import require_team_api, start_server, team_api, wait_for_http
+from secondline.pipeline.processes import ask_to_stop, listen
+from secondline.pipeline.run import Run, opened_run
+from secondline.pipeline.validation import Request, prepare, remote_notices
+from secondline.pipeline.workspace import Workspace
 
-if TYPE_CHECKING:
-    from secondline.pipeline.dispatch import Progress
 
-
-def run_locally(plan: Path, out: Path, workers: int | None, progress: "Progress") -> Record:
-    prepare_environment()
-    validation = prepare(plan, Path.cwd())
+def run_locally(
+    request: Request, out: Path | None, workers: int | None, progress: Progress, say: Callable[[str], None]
+) -> Run:
+    """Call `prepare_environment` first."""
+    workspace, plan = Workspace(Path.cwd().resolve()), request.read()
+    for notice in remote_notices(plan, workspace):
+        say(notice)
+    validation = prepare(request, plan, workspace, date.today())
+    if team_api():
+        require_team_api(workspace)
     progress(0, 1, "starting Prefect and Dask")
-    with prefect_server(validation.workspace) as server, local_cluster(workers) as cluster:
-        # Prefect reads its server's address on import.
-        from prefect_dask import DaskTaskRunner
+    with opened_run(validation, out, workers, progress) as run:
+        server = None if team_api() else start_server(run.group, workspace, listen(), with_ui=False)
+        with lasting_objects():
+            import prefect_dask  # noqa: F401
 
-        from secondline.pipeline.flow import SESSION, Session, validate
-        from secondline.pipeline.tasks import flush_to_server
+            from secondline.pipeline.flow import validate
+            from secondline.pipeline.states import flush_to_server
+            from secondline.pipeline.triggered import OPEN_RUN, StagesFailed
 
-        wait_until_healthy(server)
-        session = Session(validation, progress)
-        SESSION.set(session)
-        runner = DaskTaskRunner(address=cluster.scheduler_address)
-        validate.with_options(task_runner=runner)(str(validation.plan_path), str(out.resolve()))
-        cluster.get_client().run(flush_to_server)
-        flush_to_server()
-    assert session.record is not None
-    return session.record
+            run.open_tracking()
+        if server:
+            wait_for_http(run.group, server, f"{os.environ['PREFECT_API_URL']}/health", "The Prefect server")
+        OPEN_RUN.set(run)
+        try:
+            validate(plan=str(request.plan), as_of=request.as_of)
+        except StagesFailed:
+            pass
+        flush_to_server(10)
+        ask_to_stop([server] if server else [], 5)
+    return run

@@ -1,48 +1,39 @@
-"""The one Prefect task, which runs any unit of any check on a Dask worker."""
+"""The one Prefect task, which runs any unit of any check on a Dask worker.
 
-from functools import lru_cache
-from pathlib import Path
+The scheduler imports this module too, so it stays light.
+"""
 
-from prefect import task
+from typing import TYPE_CHECKING
+
+from prefect import Task
 from prefect.cache_policies import NO_CACHE
-from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogWorker
 
-from secondline.case.case import Case
-from secondline.checks.agenda import Agenda
-from secondline.checks.execution import Receipt, Unit, execute
-from secondline.core.outcome import Status
-from secondline.pipeline.store import FileStore, load
+if TYPE_CHECKING:
+    from secondline.checks.execution import Receipt
 
 
 class CheckCrashed(Exception):
     """Marks the Prefect task as failed, and carries the receipt back to the flow."""
 
     @property
-    def receipt(self) -> Receipt:
+    def receipt(self) -> "Receipt":
         return self.args[0]
 
     def __str__(self) -> str:
-        return self.receipt.trace
+        return self.receipt.reason
 
 
-@task(cache_policy=NO_CACHE, persist_result=False)
-def run_unit(briefing: str, unit: Unit) -> Receipt:
-    """`briefing` is the path of the Case, Agenda and store: a frame as a parameter would cost minutes."""
-    receipt = execute(unit, *_briefed(briefing))
-    if receipt.status is Status.FAILED:
+def run_unit(ticket: bytes):  # type: ignore[no-untyped-def]
+    """The ticket names files. A frame as a parameter would cost minutes, as Prefect walks through each."""
+    from secondline.pipeline.worker import perform
+
+    receipt = perform(ticket)
+    if receipt.status == "failed":
         raise CheckCrashed(receipt)
     return receipt
 
 
-def flush_to_server() -> None:
-    """States and logs reach the server asynchronously: send what this process still holds."""
-    EventsWorker.drain_all(timeout=10)
-    APILogWorker.drain_all(timeout=10)
-
-
-@lru_cache(maxsize=1)
-def _briefed(path: str) -> tuple[Case, Agenda, FileStore]:
-    case, agenda, store = load(Path(path))
-    case.model.limit_threads()
-    return case, agenda, store
+def task_for(step: str, title: str) -> Task:
+    # Prefect reads a run's name as a format string.
+    run_name = title.replace("{", "{{").replace("}", "}}")
+    return Task(run_unit, name=step, task_run_name=run_name, cache_policy=NO_CACHE, persist_result=False, retries=0)

@@ -1,74 +1,130 @@
 """One validation, read and checked, and ready to be run."""
 
+import os
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import PackageNotFoundError, version
+from datetime import date
 from pathlib import Path
-from platform import python_version
+from types import ModuleType
+from typing import Any
 
-import secondline
 from secondline.case.case import Case
-from secondline.case.fingerprint import sample_fingerprint
+from secondline.case.fingerprint import predictions_fingerprint, sample_fingerprint
 from secondline.checks.agenda import Agenda
+from secondline.core.faults import without_passwords
 from secondline.core.files import digest, file_digest
-from secondline.pipeline.store import FileStore
-from secondline.plan.building import build_agenda, build_case, model_fingerprint
+from secondline.core.finding import Severity
+from secondline.pipeline.versions import own_modules
+from secondline.pipeline.workspace import Workspace
+from secondline.plan.building import build_agenda, build_case
 from secondline.plan.plan import Plan
+from secondline.plan.reach import overridden, plan_paths, remote_services
 from secondline.plan.reading import read_plan
+from secondline.plan.review import ReviewKeys
+from secondline.plan.service import ServiceKeys
+from secondline.tracking.store import Store
 
-_LIBRARIES = (
-    *("secondline", "numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "numba"),
-    *("treelite", "statsmodels", "interpret-core", "jax", "great-expectations", "prefect", "dask", "mlflow"),
-)
+# Every other key, those of later releases too, is taken to change the Case.
+_BESIDE_THE_CASE = {"name", "stages", "checks", "own_checks", "policy", *ServiceKeys.model_fields, *ReviewKeys.model_fields}
+
+
+@dataclass(frozen=True)
+class Request:
+    """A plan's file, and what takes the place of its settings in this run."""
+
+    plan: Path
+    stages: tuple[str, ...] = ()
+    seed: int | None = None
+    data: Path | None = None
+    model: Path | None = None
+    as_of: date | None = None
+    alert_on: Severity | None = None
+    cluster: str | None = None
+
+    def read(self) -> Plan:
+        changes: dict[str, Any] = {"seed": self.seed, "alert_on": self.alert_on, "cluster": self.cluster}
+        changes["stages"] = self.stages or None
+        plan = overridden(read_plan(self.plan), data=self.data, model=self.model)
+        return plan.model_copy(update={key: value for key, value in changes.items() if value is not None})
 
 
 @dataclass(frozen=True)
 class Validation:
+    request: Request
     plan: Plan
-    plan_path: Path
+    workspace: Workspace
+    tracking: Store
     case: Case
     agenda: Agenda
+    period: date | None
+    """The day that a monitoring run stands for."""
     fingerprints: dict[str, str]
     """Of the model, and of each sample as `data.NAME`."""
-    workspace: Path
-    store: FileStore
+    case_fingerprint: str
+    own_checks_fingerprint: str
+    own_modules: tuple[ModuleType, ...]
+    """The team's modules that its checks or its model import. Workers get them by value."""
+
+    @property
+    def series(self) -> str:
+        """What the periods of one monitoring have in common. A run on other data or another model is no part of it."""
+        request = self.request
+        plan = os.path.relpath(request.plan.resolve(), self.workspace.root)
+        return digest(plan, str(request.data), str(request.model))[:16]
 
 
-def prepare(plan_path: Path, workspace: Path) -> Validation:
+def service_notices(workspace: Workspace, cluster: str | None = None) -> list[str]:
+    """A sentence for each of the team's services that is used in place of a local one."""
+    tracking = Store.of(workspace.mlruns)
+    services = {
+        "Prefect server": without_passwords(os.environ.get("PREFECT_API_URL", "")),
+        "MLflow store": "" if tracking.is_local else tracking.shown,
+        "Dask scheduler": cluster,
+    }
+    return [f"Using the {name} at {where}." for name, where in services.items() if where]
+
+
+def remote_notices(plan: Plan, workspace: Workspace) -> list[str]:
+    """What a run says before it connects to anything that it did not start."""
+    return [*service_notices(workspace, plan.cluster), *(f"Reading from {where}." for where in remote_services(plan))]
+
+
+def require_confined(request: Request, plan: Plan, workspace: Workspace, today: date) -> None:
+    folder = request.plan.parent
+    template = getattr(getattr(plan, "report", None), "template", None)
+    for path in [*plan_paths(plan, folder, request.as_of or today), *([folder / template] if template else [])]:
+        workspace.confined(path)
+
+
+def prepare(request: Request, plan: Plan, workspace: Workspace, today: date) -> Validation:
     """Raises BadInput for anything that would stop the run. Starts no server."""
-    plan, folder = read_plan(plan_path), plan_path.parent
-    agenda, case = build_agenda(plan, folder), build_case(plan, folder)
+    folder, tracking, day = request.plan.parent, Store.of(workspace.mlruns), request.as_of or today
+    agenda = build_agenda(plan, folder)
+    case = build_case(plan, folder, as_of=day, tracking_uri=tracking.uri)
+    agenda.validate(case)
+    modules = own_modules()
     fingerprints = {f"data.{name}": sample_fingerprint(sample) for name, sample in case.samples.items()}
-    fingerprints["model"] = model_fingerprint(plan, folder)
-    common = digest(
-        fingerprints,
-        plan.model_dump_json(include={"data", "model", "decision", "benchmarks", "seed"}),
-        [file_digest(folder / path) for path in plan.own_checks],
-        _code_fingerprint(),
-        library_versions(),
+    fingerprints["model"] = case.model_fingerprint
+    return Validation(
+        request,
+        plan,
+        workspace,
+        tracking,
+        case,
+        agenda,
+        period=day if request.as_of or plan.schedule or len(case.holdouts) > 1 else None,
+        fingerprints=fingerprints,
+        case_fingerprint=digest(
+            fingerprints,
+            predictions_fingerprint(case),
+            case.describe(),
+            plan.model_dump_json(exclude=_BESIDE_THE_CASE),
+            sorted(file_digest(Path(file)) for file in modules),
+        ),
+        own_checks_fingerprint=digest([_code_beside(folder / path) for path in plan.own_checks]),
+        own_modules=tuple(modules.values()),
     )
-    store = FileStore(workspace / ".secondline" / "cache", _step_keys(agenda, common))
-    return Validation(plan, plan_path.resolve(), case, agenda, fingerprints, workspace, store)
 
 
-@cache
-def library_versions() -> dict[str, str]:
-    versions = {"python": python_version()}
-    for name in _LIBRARIES:
-        try:
-            versions[name] = version(name)
-        except PackageNotFoundError:
-            continue
-    return versions
-
-
-def _code_fingerprint() -> str:
-    return digest([file_digest(path) for path in sorted(Path(secondline.__file__).parent.rglob("*.py"))])
-
-
-def _step_keys(agenda: Agenda, common: str) -> dict[str, str]:
-    keys: dict[str, str] = {}
-    for name, step in agenda.steps.items():
-        upstream = [keys[declared.name] for declared in (*step.needs, *step.wants)]
-        keys[name] = digest(common, name, agenda.settings[name].model_dump_json(), agenda.asked_for(name), upstream)
-    return keys
+def _code_beside(check: Path) -> list[str]:
+    """A check may load its neighbours only when it runs."""
+    return [file_digest(path) for path in (check, *sorted(check.parent.glob("*.py")))]

@@ -1,90 +1,180 @@
 """One validation as an MLflow run, with a child run for each benchmark."""
 
 import json
-import os
+import math
+import platform
+import shutil
 import time
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Any
 
-from filelock import FileLock
-from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
 
 from secondline.checks.shared.benchmarks import Benchmark
-from secondline.models.benchmarks.export import standalone
-from secondline.report.drawing import charts_of
+from secondline.checks.step import Check
+from secondline.core.faults import Fault
+from secondline.core.files import digest
+from secondline.core.result import Result, metric_key
 from secondline.report.folder import REPORT, RESULTS
 from secondline.report.record import Record
+from secondline.tracking.artifacts import write_check
+from secondline.tracking.markdown import findings_markdown
+from secondline.tracking.models import save_benchmark
+from secondline.tracking.periods import FIGURES, SERIES, Period, periods_up_to
+from secondline.tracking.registry import registered_version, tag_version
+from secondline.tracking.store import Store
+
+CURVES = "curve."
+_WORKSPACE, _OWNER = "secondline.workspace", "secondline.owner"
+_LONGEST_PARAMETER, _LONGEST_NOTE = 500, 5000
 
 
 class TrackedRun:
-    def __init__(self, name: str, workspace: Path) -> None:
-        folder = (workspace / "mlruns").resolve()
-        folder.mkdir(exist_ok=True)
-        team_store = os.environ.get("MLFLOW_TRACKING_URI")
-        self.uri = team_store or f"sqlite:///{folder / 'mlflow.db'}"
-        with FileLock(folder / ".lock"):
-            self.client = MlflowClient(self.uri)
-            known = self.client.get_experiment_by_name(name)
-            artifacts = None if team_store else (folder / "artifacts").as_uri()
-            self.experiment = known.experiment_id if known else self.client.create_experiment(name, artifacts)
-        self.run_id = self.client.create_run(self.experiment).info.run_id
+    def __init__(self, store: Store, name: str, folder: Path, cache: Path, period: str) -> None:
+        """`folder` is the run's own, and its name tells whether the run is alive. Nothing is written until `open`."""
+        self._store, self._name, self._folder, self._cache, self._period = store, name, folder, cache, period
+        self._owner = {_WORKSPACE: digest(platform.node(), str(folder.parent))[:16], _OWNER: folder.name}
+        self._children: dict[str, str] = {}
+        self._registered: tuple[str, str] | None = None
+        self._closed = False
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        self.client.set_terminated(self.run_id, "FAILED" if failure else "FINISHED")
+    def open(self, is_alive: Callable[[str], bool]) -> dict[str, str]:
+        """Returns what is needed to find the run."""
+        self._client = self._store.client()
+        self._experiment = self._find_experiment()
+        mine = f"attributes.status = 'RUNNING' AND tags.`{_WORKSPACE}` = '{self._owner[_WORKSPACE]}'"
+        for run in self._client.search_runs([self._experiment], mine):
+            if not is_alive(run.data.tags[_OWNER]):
+                self._client.set_terminated(run.info.run_id, "KILLED")
+        self._id = self._create(f"{self._name} {self._period or self._folder.name}", {})
+        return {"tracking_uri": self._store.shown, "experiment_id": self._experiment, "run_id": self._id}
 
     @property
-    def address(self) -> dict[str, str]:
-        return {"tracking_uri": self.uri, "experiment_id": self.experiment, "run_id": self.run_id}
+    def links(self) -> dict[str, str]:
+        page, view = f"{self._store.ui}/#/experiments/{self._experiment}/runs/{self._id}", "?workflowType=machine_learning"
+        return {"Report": f"{page}/artifacts/{REPORT}{view}", "MLflow run": page + view} if self._store.ui else {}
 
-    def log_record(self, record: Record, folder: Path) -> None:
-        parameters = {f"fingerprint.{key}": value for key, value in record.fingerprints.items()}
-        parameters |= {f"version.{key}": value for key, value in record.versions.items()}
-        self._log(self.run_id, record.outcome.metrics, parameters)
-        self.client.log_dict(self.run_id, record.plan, "plan.yaml")
-        for name in (RESULTS, REPORT):
-            self.client.log_artifact(self.run_id, str(folder / name))
-        for check, result in record.outcome.results.items():
-            for name, table in result.tables.items():
-                self.client.log_text(
-                    self.run_id, table.to_json(orient="split", index=False), f"tables/{check}.{name}.json"
-                )
-        for check, charts in charts_of(record.outcome).items():
-            for position, chart in enumerate(charts):
-                self.client.log_text(self.run_id, json.dumps(chart.spec), f"charts/{check}.{position}.json")
+    def pin_registered_model(self, uri: str | None) -> None:
+        self._registered = registered_version(self._client, str(uri or ""))
 
-    def log_benchmark(self, benchmark: Benchmark, record: Record) -> None:
-        import mlflow.sklearn
+    def log_check(self, check: Check, result: Result) -> None:
+        write_check(check, result, self._folder / "check", self._cache)
+        self._upload(self._id, self._folder / "check")
+        now, points = _now(), []
+        for key, curve in result.curves.items():
+            name = f"{CURVES}{check.stage}.{key}"
+            points += [Metric(name, float(value), now, int(step)) for step, value in curve if math.isfinite(value)]
+        self._client.log_batch(self._id, metrics=points)
 
-        tags = {"mlflow.parentRunId": self.run_id}
-        child = self.client.create_run(self.experiment, tags=tags, run_name=benchmark.name).info.run_id
-        prefix = f"performance.benchmark.{benchmark.name}."
-        metrics = {
-            f"performance.test.{key.removeprefix(prefix)}": value
-            for key, value in record.outcome.metrics.items()
-            if key.startswith(prefix)
-        }
-        self._log(child, metrics, {key: str(value) for key, value in benchmark.settings.items()})
-        needed = ("scikit-learn", "pandas", "numpy", "lightgbm", "xgboost", "xgboost-cpu")
-        with TemporaryDirectory() as scratch:
-            mlflow.sklearn.save_model(
-                standalone(benchmark.model),
-                f"{scratch}/model",
-                serialization_format="cloudpickle",
-                pip_requirements=[f"{name}=={record.versions[name]}" for name in needed if name in record.versions],
-                pyfunc_predict_fn="predict_proba" if benchmark.model.task.classifies else "predict",
-            )
-            self.client.log_artifacts(child, f"{scratch}/model", "model")
-        self.client.set_terminated(child)
+    def log_benchmarks(self, benchmarks: Mapping[str, Benchmark], versions: dict[str, str]) -> None:
+        for name, benchmark in benchmarks.items():
+            self._children[name] = child = self._create(name, {"mlflow.parentRunId": self._id})
+            self._log(child, {}, {"model": benchmark.title, **{metric_key(k): v for k, v in benchmark.settings.items()}})
+            save_benchmark(benchmark, versions, self._folder / "benchmark" / "model")
+            self._upload(child, self._folder / "benchmark")
 
-    def _log(self, run_id: str, metrics: dict[str, float], parameters: dict[str, str]) -> None:
-        now = int(time.time() * 1000)
-        self.client.log_batch(
-            run_id,
+    def exchange_periods(self, series: str, period: Period) -> list[Period]:
+        """Leave this period's figures for later runs, and return them after those of earlier periods."""
+        self._client.log_batch(self._id, tags=[RunTag(FIGURES, period.as_tag()), RunTag(SERIES, series)])
+        return periods_up_to(self._client, self._experiment, series, period)
+
+    def take_copies(self, out: Path) -> None:
+        """Of what gets circulated, before another run can replace it. Row-level tables stay in the result folder."""
+        copies = self._folder / "results"
+        copies.mkdir()
+        for file in (out / RESULTS, *out.glob(f"{Path(REPORT).stem}.*")):
+            shutil.copyfile(file, copies / file.name)
+
+    def finish(self, record: Record) -> None:
+        metrics = record.outcome.metrics
+        self._log(self._id, metrics, _parameters(record))
+        self._client.log_inputs(self._id, list(_datasets(record)))
+        self._client.log_dict(self._id, record.plan, "plan.yaml")
+        self._upload(self._id, self._folder / "results")
+        self._client.set_tag(self._id, "mlflow.note.content", findings_markdown(record, 8)[:_LONGEST_NOTE])
+        self._client.set_tag(self._id, "prefect.flow_run_id", record.prefect["flow_run_id"])
+        for name, child in self._children.items():
+            # Under the model's own keys, so that Compare sets a benchmark beside it.
+            prefix = f"performance.benchmark.{name}."
+            own = {key.replace(prefix, "performance.test."): v for key, v in metrics.items() if key.startswith(prefix)}
+            self._log(child, own, {})
+        if self._registered:
+            tag_version(self._client, *self._registered, record, self.links.get("MLflow run", ""))
+        self.close("FAILED" if record.outcome.crashed else "FINISHED", children="FINISHED")
+
+    def close(self, status: str, children: str = "") -> None:
+        if not self._closed:
+            for child in self._children.values():
+                self._client.set_terminated(child, children or status)
+            self._client.set_terminated(self._id, status)
+            self._closed = True
+
+    def _find_experiment(self) -> str:
+        if self._client.get_experiment_by_name(self._name) is None:
+            try:
+                tags = {"mlflow.experimentKind": "custom_model_development"}
+                return self._client.create_experiment(self._name, self._store.artifacts, tags)
+            except MlflowException as error:
+                # Another run was quicker.
+                if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                    raise
+        experiment = self._client.get_experiment_by_name(self._name)
+        if experiment.lifecycle_stage != "active":
+            raise Fault(f"the experiment '{self._name}' was deleted: restore it, or give the plan another name")
+        return experiment.experiment_id
+
+    def _create(self, name: str, tags: dict[str, str]) -> str:
+        source = {"mlflow.source.name": "secondline", "mlflow.source.type": "JOB"}
+        return self._client.create_run(self._experiment, tags=self._owner | source | tags, run_name=name).info.run_id
+
+    def _upload(self, run: str, folder: Path) -> None:
+        if folder.exists():
+            self._client.log_artifacts(run, str(folder))
+            shutil.rmtree(folder)
+
+    def _log(self, run: str, metrics: Mapping[str, float], parameters: Mapping[str, object]) -> None:
+        now = _now()
+        self._client.log_batch(
+            run,
             metrics=[Metric(key, value, now, 0) for key, value in metrics.items()],
-            params=[Param(key, value) for key, value in parameters.items()],
+            params=[Param(key, str(value)[:_LONGEST_PARAMETER]) for key, value in parameters.items()],
         )
+
+
+def _parameters(record: Record) -> dict[str, object]:
+    """What the Compare page should show as the difference between two runs. It shows no tags."""
+    outcome = record.outcome
+    found: dict[str, object] = {"model": outcome.subject["model"], "seed": outcome.seed}
+    found |= {"period": record.period} if record.period else {}
+    found |= {f"stage.{name}": stage.status for name, stage in outcome.stages.items()}
+    found |= {metric_key("fingerprint", *key.split(".", 1)): value for key, value in record.fingerprints.items()}
+    found |= {f"version.{key}": value for key, value in record.versions.items()}
+    return found | dict(_flattened(record.plan, ("plan",)))
+
+
+def _flattened(section: Mapping[str, Any], path: tuple[str, ...]) -> Iterable[tuple[str, object]]:
+    for key, value in section.items():
+        if isinstance(value, dict) and len(path) == 1:
+            yield from _flattened(value, (*path, key))
+        else:
+            yield metric_key(*path, key), value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _datasets(record: Record) -> Iterable[DatasetInput]:
+    data = record.plan.get("data", {})
+    for name, rows in record.outcome.subject["rows"].items():
+        source = data.get("samples", {}).get(name) or data.get(name) or data.get("path") or name
+        dataset = Dataset(
+            name=name,
+            digest=record.fingerprints[f"data.{name}"][:32],
+            source_type="local",
+            source=json.dumps({"uri": source if isinstance(source, str) else source.get("url", name)}),
+            profile=json.dumps({"num_rows": rows}),
+        )
+        yield DatasetInput(dataset, [InputTag("mlflow.data.context", "training" if name == "train" else "evaluation")])
+
+
+def _now() -> int:
+    return int(time.time() * 1000)

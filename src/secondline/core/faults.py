@@ -1,0 +1,21 @@
+"""Trouble that lies outside the input: a service that is down, a full disk, a lost cluster."""
+
+import re
+
+_PASSWORD = re.compile(r"(?<=://)([^/\s:@]*:)\S*(?=@)|((?:password|pwd|token)=)[^&;\s]*", re.IGNORECASE)
+
+
+class Fault(Exception):
+    """The run could not finish. The message is one line that names the cause."""
+
+
+def without_passwords(text: object) -> str:
+    return _PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", str(text))
+
+
+def cause_of(error: BaseException) -> str:
+    """An error in a few words that are safe to print. The innermost one is the plainest."""
+    while inner := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        error = inner
+    words = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    return without_passwords(next(iter(words.strip().splitlines()), type(error).__name__))[:300].rstrip(".")

@@ -1,0 +1,75 @@
+"""A Dask scheduler and its workers on loopback. It writes its address to a file, and runs until it is killed."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+from secondline.core.files import write_text
+from secondline.pipeline.environment import LOOPBACK
+from secondline.pipeline.imports import lasting_objects
+
+_SETTINGS = {
+    # Compiled code can hold the interpreter for minutes. The time limit, not a missed heartbeat, stops a task.
+    "scheduler.worker-ttl": None,
+    "scheduler.work-stealing": False,
+    "scheduler.active-memory-manager.start": False,
+    # Values are in files, so there is nothing to spill, and a paused worker would never resume.
+    "worker.memory.target": False,
+    "worker.memory.spill": False,
+    "worker.memory.pause": False,
+    # A model may start processes of its own.
+    "worker.daemon": False,
+    "worker.profile.enabled": False,
+    "admin.tick.interval": "1s",
+    "admin.system-monitor.interval": "10s",
+    "admin.system-monitor.gil.enabled": False,
+    "nanny.pre-spawn-environ": {
+        **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], 1),
+        # Dask's default makes glibc hand every large temporary array back to the system, and fault it in again.
+        "MALLOC_TRIM_THRESHOLD_": 2**27,
+        "MALLOC_MMAP_THRESHOLD_": 2**25,
+    },
+}
+_IMPORT_AHEAD = """
+from secondline.pipeline.imports import lasting_objects
+with lasting_objects():
+    import prefect.task_engine, prefect_dask, secondline.pipeline.flow, secondline.pipeline.tasks
+    {more}
+"""
+
+
+async def main(address_file: Path, workers: int, memory_limit: int) -> None:
+    with lasting_objects():
+        import dask
+        from distributed import Nanny, Scheduler, Worker
+
+    dask.config.set({f"distributed.{key}": value for key, value in _SETTINGS.items()})
+    dask.config.set({"temporary-directory": str(address_file.parent)})
+
+    class Unlisted:
+        def start_http_server(self, *_: object, **__: object) -> None:
+            """Dask opens its status pages even without a dashboard, and has no setting against it."""
+
+    scheduler = await type("Scheduler", (Unlisted, Scheduler), {})(host=LOOPBACK, dashboard=False)
+    preload = _IMPORT_AHEAD.format(more="import secondline.pipeline.worker")
+    nannies = [
+        Nanny(
+            scheduler.address,
+            host=LOOPBACK,
+            nthreads=1,
+            memory_limit=memory_limit,
+            preload=[preload],
+            worker_class=type("Worker", (Unlisted, Worker), {}),
+        )
+        for _ in range(workers)
+    ]
+    starting = asyncio.gather(*(nanny.start() for nanny in nannies))
+    # The scheduler unpickles each task. It imports what that needs while the workers do.
+    await asyncio.to_thread(exec, _IMPORT_AHEAD.format(more=""), {})
+    await starting
+    write_text(address_file, scheduler.address)
+    await scheduler.finished()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])))

@@ -1,0 +1,32 @@
+"""The workspace's Prefect server, on a socket that the parent opened."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+
+from secondline.pipeline.imports import lasting_objects
+from secondline.tracking.databases import setting_up
+
+
+def main(descriptor: int, database: Path) -> None:
+    with lasting_objects():
+        import uvicorn
+        from prefect import __version__
+        from prefect.server.api.server import create_app
+
+        with setting_up(database):
+            migrated = database.with_name("migrated-by")
+            if not (database.exists() and migrated.exists() and migrated.read_text() == __version__):
+                from prefect.server.database.alembic_commands import alembic_upgrade
+
+                alembic_upgrade()
+                migrated.write_text(__version__)
+        app = create_app(final=True)
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, timeout_keep_alive=60)
+    uvicorn.Server(config).run([socket.socket(fileno=descriptor)])
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), Path(sys.argv[2]))

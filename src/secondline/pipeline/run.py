@@ -1,0 +1,179 @@
+"""One run from start to end, whether the command line or the Prefect UI began it."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import UUID
+
+from filelock import FileLock
+
+from secondline.checks.catalogue import built_in_checks
+from secondline.checks.shared.benchmarks import BENCHMARKS
+from secondline.checks.step import Check
+from secondline.core.errors import BadInput
+from secondline.core.faults import Fault, cause_of
+from secondline.core.outcome import Status
+from secondline.core.result import metric_key
+from secondline.pipeline.cache import cache_limit, trim
+from secondline.pipeline.cluster import LocalWorkers, require_fit_cluster, require_route_to_api
+from secondline.pipeline.dispatch import Dispatcher, Progress
+from secondline.pipeline.history import HISTORY, add_history, this_period
+from secondline.pipeline.privacy import scrubbed
+from secondline.pipeline.processes import ProcessGroup
+from secondline.pipeline.store import load
+from secondline.pipeline.validation import Validation
+from secondline.pipeline.versions import library_versions
+from secondline.report.folder import write_folder
+from secondline.report.record import Record
+from secondline.tracking.scribe import Scribe
+
+
+@contextmanager
+def opened_run(validation: Validation, out: Path | None, workers: int | None, progress: Progress) -> Iterator["Run"]:
+    """Checks what the run needs beyond its input. Whatever it starts ends with the block, or with the process."""
+    workspace, limit = validation.workspace, cache_limit()
+    require_writable(workspace.state, "The workspace")
+    if out:
+        require_writable(out, "The result folder")
+    validation.tracking.require_reachable()
+    with workspace.claim() as folder, ProcessGroup(workspace.log_file(folder.name)) as group:
+        out = out or workspace.root / "results" / metric_key(validation.plan.name) / folder.name
+        require_writable(out, "The result folder")
+        run = Run(validation, folder, group, out, workers, progress)
+        try:
+            yield run
+        except BaseException as error:
+            run.scribe.abandon("FAILED" if isinstance(error, Exception) else "KILLED")
+            raise
+    trim(workspace, limit)
+
+
+def require_writable(folder: Path, what: str) -> None:
+    """Leaves nothing behind."""
+    try:
+        tempfile.TemporaryFile(dir=next(each for each in (folder, *folder.absolute().parents) if each.exists())).close()
+    except OSError as error:
+        raise BadInput(f"{what} {folder} cannot be written: {cause_of(error)}.") from None
+
+
+class Run:
+    def __init__(
+        self, validation: Validation, folder: Path, group: ProcessGroup, out: Path, workers: int | None, progress: Progress
+    ) -> None:
+        self.validation, self.folder, self.group, self.out, self.progress = validation, folder, group, out, progress
+        self.dispatcher = Dispatcher(validation, folder)
+        self.scribe = Scribe()
+        self.flow_run: UUID | None = None
+        self.record: Record | None = None
+        self.warnings: list[str] = []
+        self._logged: set[str] = set()
+        self._workers = None
+        plan = validation.plan
+        if self.dispatcher.waiting and plan.cluster:
+            require_fit_cluster(plan.cluster, folder)
+        elif self.dispatcher.waiting:
+            self._workers = LocalWorkers(group, folder, workers, plan.memory_limit)
+
+    def open_tracking(self) -> None:
+        """MLflow is imported here, and then set up and written to beside the work."""
+        from secondline.tracking.run import TrackedRun
+
+        validation, workspace = self.validation, self.validation.workspace
+        period = str(validation.period or "")
+        self.tracked = TrackedRun(validation.tracking, validation.plan.name, self.folder, workspace.cache, period)
+        self.scribe.begin(self.tracked, lambda name: workspace.claims().get(self.folder.with_name(name), False))
+        self.scribe.later(self.tracked.pin_registered_model, getattr(validation.plan.model, "uri", None))
+
+    def conduct(self, flow_run: UUID) -> None:
+        """Call inside the flow."""
+        from secondline.pipeline.announcing import announce
+        from secondline.pipeline.states import close_abandoned_flow_runs, note_flow_run
+
+        self.flow_run = flow_run
+        note_flow_run(self.folder, flow_run)
+        close_abandoned_flow_runs(self.validation.workspace)
+        self._compute()
+        steps = len(self.dispatcher.schedule.steps)
+        self.progress(steps, steps, "writing the report")
+        self.record = record = self._record()
+        self._publish(record)
+        self._log_finished_steps()
+        self.scribe.later(self.tracked.finish, record)
+        failure = self.scribe.wait()
+        announce(record, self.out, {} if failure else self.tracked.links, self.validation.plan.alert_on)
+        if failure:
+            raise Fault(
+                f"The run could not be logged to {self.validation.tracking.shown}: {cause_of(failure)}. The results "
+                f"are in {self.out}, and the same command will log them without redoing the work."
+            ) from failure
+
+    def settle_task_states(self, seconds: float) -> None:
+        from secondline.pipeline.states import record_task_states
+
+        if self.flow_run and self.dispatcher.task_runs:
+            # The results are safe by now. A server that has gone must not hide them, nor the error being raised.
+            with suppress(Exception):
+                record_task_states(self.flow_run, self.dispatcher.task_runs, seconds)
+
+    def _compute(self) -> None:
+        from prefect import get_run_logger
+        from prefect_dask import DaskTaskRunner
+
+        if self.dispatcher.reused:
+            get_run_logger().info("%d tasks are reused from earlier runs.", self.dispatcher.reused)
+        self._log_finished_steps()
+        if not self.dispatcher.waiting:
+            return
+        address = self._workers.address() if self._workers else self.validation.plan.cluster
+        with DaskTaskRunner(address=address) as runner:
+            if not self._workers:
+                require_route_to_api(runner.client, os.environ["PREFECT_API_URL"].rstrip("/"))
+            self.dispatcher.run(runner, self.progress, self._log_finished_steps)
+
+    def _log_finished_steps(self) -> None:
+        schedule = self.dispatcher.schedule
+        for name in [name for name in schedule.receipts if name not in self._logged]:
+            self._logged.add(name)
+            receipt, step = schedule.receipts[name], self.validation.agenda.steps[name]
+            if receipt.status is Status.FAILED:
+                receipt = scrubbed(receipt, self.validation.case)
+                with self.group.log.open("a", encoding="utf-8") as log:
+                    log.write(f"{name} failed: {receipt.reason}\n{receipt.trace}\n\n")
+            elif receipt.status is Status.DONE and isinstance(step, Check):
+                self.scribe.later(self.tracked.log_check, step, load(self.dispatcher.store.path((name, None))))
+            elif receipt.status is Status.DONE and step is BENCHMARKS:
+                self.scribe.later(self.tracked.log_benchmarks, self.dispatcher.store[name, None], library_versions())
+
+    def _record(self) -> Record:
+        validation, outcome = self.validation, self.dispatcher.outcome()
+        if validation.period:
+            period = this_period(str(validation.period), outcome, validation.case, validation.fingerprints)
+            earlier = self.scribe.now(self.tracked.exchange_periods, validation.series, period)
+            add_history(outcome, validation.case, earlier or [period])
+            if result := outcome.results.get(HISTORY.name):
+                self.scribe.later(self.tracked.log_check, HISTORY, result)
+        return Record(
+            name=validation.plan.name,
+            outcome=outcome,
+            plan=validation.plan.model_dump(mode="json", exclude_defaults=True),
+            fingerprints=validation.fingerprints,
+            versions=library_versions(),
+            mlflow=self.scribe.address(),
+            prefect={"flow_run_id": str(self.flow_run)},
+            period=str(validation.period or ""),
+            policy=validation.agenda.policy,
+        )
+
+    def _publish(self, record: Record) -> None:
+        validation = self.validation
+        built_in = set(built_in_checks())
+        own = [*(check for check in validation.agenda.checks if check not in built_in), HISTORY]
+        try:
+            # Two runs that were given one folder must not interleave their files.
+            with FileLock(validation.workspace.state / "publishing"):
+                self.warnings = write_folder(record, self.out, own, validation.request.plan.parent)
+                self.tracked.take_copies(self.out)
+        except OSError as error:
+            raise Fault(f"The results cannot be written in {self.out}: {cause_of(error)}. The work is kept.") from error

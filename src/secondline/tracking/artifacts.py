@@ -1,0 +1,41 @@
+"""A check's tables and charts as files that the MLflow UI displays."""
+
+import json
+import os
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+from secondline.charts import still
+from secondline.charts.chart import Spec
+from secondline.checks.step import Check
+from secondline.core.files import digest, write_text
+from secondline.core.result import Result, metric_key
+from secondline.report.drawing import draw
+from secondline.report.spreadsheet import as_csv
+
+
+def write_check(check: Check, result: Result, folder: Path, cache: Path) -> None:
+    stem = metric_key(*check.name.split("."))
+    for name, table in result.tables.items():
+        write_text(folder / "tables" / f"{stem}.{metric_key(name)}.csv", as_csv(table))
+    for number, chart in enumerate(draw(check, result).charts, start=1):
+        if image := _image(chart.spec, cache):
+            (folder / "charts").mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(image, folder / "charts" / f"{stem}.{number}.svg")
+
+
+def _image(spec: Spec, cache: Path) -> Path | None:
+    """Drawing is most of what a rerun would cost, so images are cached with the work."""
+    path = cache / f"{digest(json.dumps(still.styled(spec), sort_keys=True), _RENDERER)}.svg"
+    if path.exists():
+        os.utime(path)
+        return path
+    try:
+        write_text(path, still.svg(spec))
+    except ValueError:
+        return None
+    return path
+
+
+_RENDERER = version("vl-convert-python")
