@@ -17,7 +17,9 @@ MOST_MOVES = 30
 def print_comparison(title: str, comparison: Comparison, every_metric: bool) -> None:
     console = plain_console()
     console.print(title, style="bold")
-    console.print(f"What differs: {listed(comparison.inputs, most=12) or 'nothing in the data, model, plan or versions'}.")
+    console.print(
+        f"What differs: {listed(comparison.inputs, most=12) or 'nothing in the data, model, plan or versions'}."
+    )
     groups = {
         "New": [(finding, "") for finding in comparison.new],
         "Resolved": [(finding, "") for finding in comparison.resolved],
@@ -38,7 +40,9 @@ def print_comparison(title: str, comparison: Comparison, every_metric: bool) -> 
         _print_moves(console, "Moved, with no interval to judge by", comparison.without_interval, None)
     elif comparison.within_noise or comparison.without_interval or len(comparison.moved) > MOST_MOVES:
         within, unjudged = len(comparison.within_noise), len(comparison.without_interval)
-        console.print(f"{within} moved within their noise, and {unjudged} that moved have no interval. --all lists all.")
+        console.print(
+            f"{within} moved within their noise, and {unjudged} that moved have no interval. --all lists all."
+        )
     console.print()
 
 
@@ -51,6 +55,8 @@ def _print_moves(console: Console, heading: str, moves: Sequence[Move], most: in
     for move in moves[:most]:
         change = move.after - move.before
         noise = f"±{number(move.noise, 2)}" if math.isfinite(move.noise) else ""
-        table.add_row(Text(move.key), number(move.before, 4), number(move.after, 4), "+" * (change > 0) + number(change), noise)
+        table.add_row(
+            Text(move.key), number(move.before, 4), number(move.after, 4), "+" * (change > 0) + number(change), noise
+        )
     if moves:
         console.print(table)

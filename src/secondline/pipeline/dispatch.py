@@ -51,15 +51,14 @@ class Dispatcher:
 
     def run(self, runner: Any, progress: Progress, settled: Callable[[], None]) -> None:
         """Call inside a flow. Each worker holds one unit, so that the most urgent one is always the next to start."""
-        self._brief()
+        self.brief()
         client, finished = runner.client, SimpleQueue[Any]()
         running: dict[Any, Unit] = {}
         workers, last_seen = len(client.nthreads()), time.monotonic()
         try:
             while self.waiting or running:
                 while self.waiting and len(running) < max(workers, 1):
-                    unit = max(self.waiting, key=self._priorities.of)
-                    self.waiting.remove(unit)
+                    unit = self.take_next()
                     future = self._submit(runner, unit)
                     running[future] = unit
                     future.add_done_callback(finished.put)
@@ -68,7 +67,8 @@ class Dispatcher:
                 settled()
                 with suppress(Empty):
                     future = finished.get(timeout=1)
-                    self._finish(running.pop(future), future)
+                    self.task_runs[future.task_run_id] = receipt = _receipt(future)
+                    self.finish(running.pop(future), receipt)
                 if time.monotonic() - last_seen > 1 and (workers := _count_workers(client)):
                     last_seen = time.monotonic()
                 if time.monotonic() - last_seen > SECONDS_WITHOUT_WORKERS:
@@ -93,7 +93,7 @@ class Dispatcher:
                 else:
                     self.waiting.append(unit)
 
-    def _brief(self) -> None:
+    def brief(self) -> None:
         validation = self._validation
         for module in validation.own_modules:
             cloudpickle.register_pickle_by_value(module)
@@ -103,15 +103,23 @@ class Dispatcher:
         except (pickle.PicklingError, TypeError) as error:
             raise Fault(f"The model or a check cannot be sent to the workers: {cause_of(error)}.") from error
 
+    def take_next(self) -> Unit:
+        unit = max(self.waiting, key=self._priorities.of)
+        self.waiting.remove(unit)
+        return unit
+
+    def ticket(self, unit: Unit) -> Ticket:
+        step = self.schedule.steps[unit.step]
+        declared = [each.name for each in (*step.needs, *step.wants) if each.name not in unit.absent]
+        return Ticket(self._briefing, unit, {name: (*self._keys[name],) for name in (unit.step, *declared)})
+
     def _submit(self, runner: Any, unit: Unit) -> Any:
         from prefect.client.schemas.objects import TaskRunResult
 
         from secondline.pipeline.tasks import task_for
 
-        step = self.schedule.steps[unit.step]
-        declared = [each.name for each in (*step.needs, *step.wants) if each.name not in unit.absent]
-        ticket = Ticket(self._briefing, unit, {name: (*self._keys[name],) for name in (unit.step, *declared)})
-        upstream = {TaskRunResult(id=self._task_of_step[name]) for name in declared if name in self._task_of_step}
+        ticket = self.ticket(unit)
+        upstream = {TaskRunResult(id=self._task_of_step[name]) for name in ticket.keys if name in self._task_of_step}
         task = task_for(unit.step, unit.title)
         future = runner.submit(task, {"ticket": pickle.dumps(ticket)}, dependencies={"ticket": upstream})
         self.task_runs[future.task_run_id] = None
@@ -119,8 +127,7 @@ class Dispatcher:
             self._task_of_step[unit.step] = future.task_run_id
         return future
 
-    def _finish(self, unit: Unit, future: Any) -> None:
-        self.task_runs[future.task_run_id] = receipt = _receipt(future)
+    def finish(self, unit: Unit, receipt: Receipt) -> None:
         self._priorities.note(unit, receipt.seconds)
         self.schedule.finish(unit, receipt)
         if receipt.status is Status.FAILED:

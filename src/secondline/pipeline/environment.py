@@ -38,7 +38,7 @@ def prepare_environment() -> None:
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
     # A company's proxy would otherwise be sent the traffic between this machine's own processes.
-    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""  # noqa: SIM112
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
     if direct != "*" and LOOPBACK not in direct.split(","):
         os.environ.update(dict.fromkeys(["no_proxy", "NO_PROXY"], f"{direct},{LOOPBACK}".lstrip(",")))
 

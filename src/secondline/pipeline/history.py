@@ -48,7 +48,9 @@ def add_history(outcome: Outcome, case: Case, periods: Sequence[Period]) -> None
     """`periods` ends with this run's."""
     periods, sample = periods[-MOST_PERIODS:], case.holdouts[-1]
     baseline = {} if sample is case.test else _figures(outcome, case, "test")
-    titles = {_general(key): title for key, title in watched_titles(case).items()} | {_ALLEGATIONS: "Findings above info"}
+    titles = {_general(key): title for key, title in watched_titles(case).items()} | {
+        _ALLEGATIONS: "Findings above info"
+    }
     result, lines = Result(rows=len(sample)), []
     for key, title in titles.items():
         points = [(step, period) for step, period in enumerate(periods) if key in period.figures]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
@@ -24,8 +25,8 @@ def run_locally(
     validation = prepare(request, plan, workspace, date.today())
     if team_api():
         require_team_api(workspace)
-    progress(0, 1, "starting Prefect and Dask")
     with opened_run(validation, out, workers, progress) as run:
+        progress(0, 1, "starting Prefect and Dask")
         server = None if team_api() else start_server(run.group, workspace, listen(), with_ui=False)
         with lasting_objects():
             import prefect_dask  # noqa: F401
@@ -38,10 +39,8 @@ def run_locally(
         if server:
             wait_for_http(run.group, server, f"{os.environ['PREFECT_API_URL']}/health", "The Prefect server")
         OPEN_RUN.set(run)
-        try:
+        with suppress(StagesFailed):
             validate(plan=str(request.plan), as_of=request.as_of)
-        except StagesFailed:
-            pass
         flush_to_server(10)
         ask_to_stop([server] if server else [], 5)
     return run

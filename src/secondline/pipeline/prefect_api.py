@@ -67,7 +67,9 @@ def start_server(group: ProcessGroup, workspace: Workspace, listener: socket.soc
     } | ({} if with_ui else _FOR_ONE_RUN)
     with listener:
         descriptor = listener.fileno()
-        return group.start(f"{__package__}.programs.prefect_server", descriptor, database, env=settings, pass_fds=[descriptor])
+        return group.start(
+            f"{__package__}.programs.prefect_server", descriptor, database, env=settings, pass_fds=[descriptor]
+        )
 
 
 def wait_for_http(group: ProcessGroup, server: Process, health: str, what: str) -> None:

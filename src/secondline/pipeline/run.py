@@ -60,7 +60,13 @@ def require_writable(folder: Path, what: str) -> None:
 
 class Run:
     def __init__(
-        self, validation: Validation, folder: Path, group: ProcessGroup, out: Path, workers: int | None, progress: Progress
+        self,
+        validation: Validation,
+        folder: Path,
+        group: ProcessGroup,
+        out: Path,
+        workers: int | None,
+        progress: Progress,
     ) -> None:
         self.validation, self.folder, self.group, self.out, self.progress = validation, folder, group, out, progress
         self.dispatcher = Dispatcher(validation, folder)

@@ -70,7 +70,13 @@ def serving(workspace: Workspace, prefect_port: int, mlflow_port: int, runs_at_o
 
 def _start_mlflow_ui(group: ProcessGroup, tracking: Store, port: int) -> Process:
     tracking.client()
-    options = ["--backend-store-uri", tracking.uri, "--default-artifact-root", tracking.artifacts, "--no-serve-artifacts"]
+    options = [
+        "--backend-store-uri",
+        tracking.uri,
+        "--default-artifact-root",
+        tracking.artifacts,
+        "--no-serve-artifacts",
+    ]
     options += ["--host", LOOPBACK, "--port", str(port), "--workers", "1"]
     options += ["--uvicorn-opts", "--log-level warning --timeout-graceful-shutdown 1"]
     return group.start("mlflow", "server", *options, env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"})

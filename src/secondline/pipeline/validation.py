@@ -24,7 +24,15 @@ from secondline.plan.service import ServiceKeys
 from secondline.tracking.store import Store
 
 # Every other key, those of later releases too, is taken to change the Case.
-_BESIDE_THE_CASE = {"name", "stages", "checks", "own_checks", "policy", *ServiceKeys.model_fields, *ReviewKeys.model_fields}
+_BESIDE_THE_CASE = {
+    "name",
+    "stages",
+    "checks",
+    "own_checks",
+    "policy",
+    *ServiceKeys.model_fields,
+    *ReviewKeys.model_fields,
+}
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,9 @@ def find_deployments(workspace: Path) -> list[Deployment]:
     plans = {path.relative_to(workspace).as_posix(): read_plan(path) for path in _plan_files(workspace)}
     uses = Counter(plan.name for plan in plans.values())
     deployments = [
-        Deployment(plan=path, name=plan.name if uses[plan.name] == 1 else f"{plan.name} ({path})", schedule=plan.schedule)
+        Deployment(
+            plan=path, name=plan.name if uses[plan.name] == 1 else f"{plan.name} ({path})", schedule=plan.schedule
+        )
         for path, plan in plans.items()
     ]
     for path in sorted(workspace.glob("flows/[!_.]*.py")):

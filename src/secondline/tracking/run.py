@@ -53,7 +53,10 @@ class TrackedRun:
 
     @property
     def links(self) -> dict[str, str]:
-        page, view = f"{self._store.ui}/#/experiments/{self._experiment}/runs/{self._id}", "?workflowType=machine_learning"
+        page, view = (
+            f"{self._store.ui}/#/experiments/{self._experiment}/runs/{self._id}",
+            "?workflowType=machine_learning",
+        )
         return {"Report": f"{page}/artifacts/{REPORT}{view}", "MLflow run": page + view} if self._store.ui else {}
 
     def pin_registered_model(self, uri: str | None) -> None:
@@ -71,7 +74,9 @@ class TrackedRun:
     def log_benchmarks(self, benchmarks: Mapping[str, Benchmark], versions: dict[str, str]) -> None:
         for name, benchmark in benchmarks.items():
             self._children[name] = child = self._create(name, {"mlflow.parentRunId": self._id})
-            self._log(child, {}, {"model": benchmark.title, **{metric_key(k): v for k, v in benchmark.settings.items()}})
+            self._log(
+                child, {}, {"model": benchmark.title, **{metric_key(k): v for k, v in benchmark.settings.items()}}
+            )
             save_benchmark(benchmark, versions, self._folder / "benchmark" / "model")
             self._upload(child, self._folder / "benchmark")
 

@@ -14,7 +14,9 @@ class Action(StrEnum):
     CLEAR = "clear"
 
 
-def command(action: Annotated[Action, typer.Argument(help="Clearing keeps every result and run.")] = Action.SHOW) -> None:
+def command(
+    action: Annotated[Action, typer.Argument(help="Clearing keeps every result and run.")] = Action.SHOW,
+) -> None:
     """Show the size of the finished work that later runs reuse, or clear it."""
     from rich.filesize import decimal
 

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def command(
-    runs: Annotated[list[str], typer.Argument(help="Two or more result folders or MLflow run ids, the earliest first.")],
+    runs: Annotated[
+        list[str], typer.Argument(help="Two or more result folders or MLflow run ids, the earliest first.")
+    ],
     every_metric: Annotated[bool, typer.Option("--all", help="List every metric that differs.")] = False,
 ) -> None:
     """Show what changed from each run to the next: findings, and metrics that moved by more than their noise."""

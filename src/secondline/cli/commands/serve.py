@@ -27,7 +27,9 @@ def command(
     workspace = Workspace(Path.cwd().resolve())
     deployments = find_deployments(workspace.root)
     if not deployments:
-        raise BadInput(f"There is no plan in {workspace.root}: write one with `secondline init` or `secondline example`.")
+        raise BadInput(
+            f"There is no plan in {workspace.root}: write one with `secondline init` or `secondline example`."
+        )
     for notice in [*service_notices(workspace), "Starting..."]:
         typer.echo(notice, err=True)
     try:
