@@ -20,11 +20,8 @@ def test_kill_and_ctrl_c_leave_nothing_behind_and_the_same_command_resumes(tmp_p
     study.add_check("data.first")
     # It waits in compiled code that holds the interpreter, where no Python thread could end the worker.
     hold = 'import ctypes\nwhile not (HERE / "open").exists(): ctypes.PyDLL(None).sleep(1000)'
-    study.add_check("drift.gate", hold, "needs=[__import__('runpy').run_path(str(HERE / 'shared.py'))['SHARED']]")
-    (tmp_path / "shared.py").write_text(
-        "from secondline.checks.step import Resource\n"
-        f"SHARED = Resource(name='shared', measure=lambda c: open({str(tmp_path / 'shared.calls')!r}, 'a').write('1 '))"
-    )
+    shared = "SHARED = Resource(name='shared', measure=lambda context: (HERE / 'shared.calls').open('a').write('1 '))"
+    study.add_check("drift.gate", hold, more="needs=[SHARED]", header=shared)
 
     with study.start_run() as running:
         running.until((tmp_path / ".secondline/prefect/prefect.db").exists)
@@ -60,7 +57,9 @@ def test_kill_and_ctrl_c_leave_nothing_behind_and_the_same_command_resumes(tmp_p
 
 def test_lost_workers_hangs_and_crashes_fail_only_their_own_stages(tmp_path):
     study = Study(tmp_path, time_limit=30, memory_limit="600MB")
-    study.add_check("data.dies_once", 'if len((HERE / "dies_once.calls").read_text().split()) == 1: os.kill(os.getpid(), 9)')
+    study.add_check(
+        "data.dies_once", 'if len((HERE / "dies_once.calls").read_text().split()) == 1: os.kill(os.getpid(), 9)'
+    )
     study.add_check("gdf.greedy", "hoard = b'x' * 600_000_000\ntime.sleep(1000)")
     study.add_check("drift.hangs", "import ctypes\nctypes.PyDLL(None).sleep(1000)")
     study.add_check("robustness.crashes", "float('ACC-1-00007')")
@@ -115,7 +114,9 @@ def test_two_runs_at_once_and_then_a_full_disk(tmp_path):
         psutil.Process(running.process.pid).rlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
         (tmp_path / "open").touch()
         output = running.finish(4)
-    assert output.splitlines()[-1] == "secondline: The results cannot be written in out: File too large. The work is kept."
+    assert (
+        output.splitlines()[-1] == "secondline: The results cannot be written in out: File too large. The work is kept."
+    )
     assert {file: file.read_bytes() for file in (tmp_path / "out").iterdir() if file.is_file()} == whole
     study.run()
     assert study.results()["seed"] == 1 and len(study.calls("gate")) == 3
@@ -124,7 +125,10 @@ def test_two_runs_at_once_and_then_a_full_disk(tmp_path):
 def test_what_cannot_work_is_refused_in_one_line_before_any_server_starts(tmp_path):
     study = Study(tmp_path)
     (tmp_path / "file").touch()
-    assert study.run(out="file/out", status=2) == "secondline: The result folder file/out cannot be written: Not a directory.\n"
+    assert (
+        study.run(out="file/out", status=2)
+        == "secondline: The result folder file/out cannot be written: Not a directory.\n"
+    )
 
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))

@@ -78,8 +78,8 @@ def test_settings_and_a_teams_helper_module_are_part_of_the_key(tmp_path, monkey
     study = Study(tmp_path)
     (tmp_path / "our_helper.py").write_text("LIMIT = 1\n")
     monkeypatch.syspath_prepend(tmp_path)
-    more = "settings=__import__('pydantic').create_model('S', __base__=Check.settings, top=(int, __import__('our_helper').LIMIT))"
-    study.add_check("data.ours", more=more)
+    settings = "from secondline.core.settings import Settings\nclass Ours(Settings):\n    top: int = 1"
+    study.add_check("data.ours", more="settings=Ours", header=f"import our_helper\n{settings}")
     try:
         work(study)
         study.set(checks={"data.ours": {"top": 2}})
@@ -92,8 +92,8 @@ def test_settings_and_a_teams_helper_module_are_part_of_the_key(tmp_path, monkey
 
 def test_a_value_made_while_a_wanted_resource_was_broken_is_not_reused(tmp_path):
     study = Study(tmp_path, stages=[])
-    flaky = "__import__('secondline.checks.step', fromlist=['_']).Resource(name='flaky', measure=lambda c: (HERE / 'fixed').stat())"
-    study.add_check("data.ours", more=f"wants=[{flaky}]")
+    flaky = "FLAKY = Resource(name='flaky', measure=lambda context: (HERE / 'fixed').stat())"
+    study.add_check("data.ours", more="wants=[FLAKY]", header=flaky)
     assert work(study)[1].crashed
     (tmp_path / "fixed").touch()
     ran, outcome = work(study)
@@ -102,7 +102,7 @@ def test_a_value_made_while_a_wanted_resource_was_broken_is_not_reused(tmp_path)
 
 def test_a_skipped_check_is_not_rerun_but_a_file_that_was_cut_short_is(tmp_path):
     study = Study(tmp_path)
-    study.add_check("data.ours", "raise __import__('secondline').NotApplicable('Not here.')")
+    study.add_check("data.ours", "raise NotApplicable('Not here.')", header="from secondline import NotApplicable")
     work(study)
     ran, outcome = work(study)
     assert not ran and outcome.stages["data"].reason == "Not here."

@@ -28,10 +28,11 @@ INPUTS = ["income", "debt"]
 _CHECK = """\
 import os, time
 from pathlib import Path
-from secondline.checks.step import Check
+from secondline.checks.step import Check, Resource
 from secondline.core.result import Result
 
 HERE = Path({root!r})
+{header}
 
 def measure(context):
     with (HERE / "{name}.calls").open("a") as calls:
@@ -72,12 +73,13 @@ class Study:
         self.plan |= keys
         (self.root / "plan.yaml").write_text(yaml.safe_dump(self.plan))
 
-    def add_check(self, check, body="pass", more=""):
+    def add_check(self, check, body="pass", more="", header=""):
         """A team's own check that notes each call, runs `body`, and gives one seeded metric."""
         name, body = check.partition(".")[2], textwrap.indent(textwrap.dedent(body).strip(), "    ")
         file = Path("tasks", f"{name}.py")
         (self.root / "tasks").mkdir(exist_ok=True)
-        (self.root / file).write_text(_CHECK.format(root=str(self.root), name=name, check=check, body=body, more=more))
+        code = _CHECK.format(root=str(self.root), name=name, check=check, body=body, more=more, header=header)
+        (self.root / file).write_text(code)
         if check not in self.plan["stages"]:
             self.set(stages=[*self.plan["stages"], check], own_checks=[*self.plan.get("own_checks", []), str(file)])
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import cloudpickle
 
@@ -49,17 +49,17 @@ class Dispatcher:
         self._task_of_step: dict[str, UUID] = {}
         self._advance()
 
-    def run(self, runner: Any, progress: Progress, settled: Callable[[], None]) -> None:
+    def run(self, client: Any, progress: Progress, settled: Callable[[], None]) -> None:
         """Call inside a flow. Each worker holds one unit, so that the most urgent one is always the next to start."""
         self.brief()
-        client, finished = runner.client, SimpleQueue[Any]()
+        finished: SimpleQueue[Any] = SimpleQueue()
         running: dict[Any, Unit] = {}
         workers, last_seen = len(client.nthreads()), time.monotonic()
         try:
             while self.waiting or running:
                 while self.waiting and len(running) < max(workers, 1):
                     unit = self.take_next()
-                    future = self._submit(runner, unit)
+                    future = self._submit(client, unit)
                     running[future] = unit
                     future.add_done_callback(finished.put)
                 done = sum(name in self.schedule.receipts for name in self.schedule.steps)
@@ -75,7 +75,7 @@ class Dispatcher:
                     raise Fault("The Dask cluster has lost all its workers.")
         except BaseException:
             if self._validation.plan.cluster:
-                _withdraw(client, [future.wrapped_future for future in running])
+                _withdraw(client, list(running))
             raise
         self._priorities.save()
 
@@ -113,15 +113,20 @@ class Dispatcher:
         declared = [each.name for each in (*step.needs, *step.wants) if each.name not in unit.absent]
         return Ticket(self._briefing, unit, {name: (*self._keys[name],) for name in (unit.step, *declared)})
 
-    def _submit(self, runner: Any, unit: Unit) -> Any:
+    def _submit(self, client: Any, unit: Unit) -> Any:
         from prefect.client.schemas.objects import TaskRunResult
 
         from secondline.pipeline.tasks import task_for
 
         ticket = self.ticket(unit)
         upstream = {TaskRunResult(id=self._task_of_step[name]) for name in ticket.keys if name in self._task_of_step}
-        task = task_for(unit.step, unit.title)
-        future = runner.submit(task, {"ticket": pickle.dumps(ticket)}, dependencies={"ticket": upstream})
+        future = client.submit(
+            task_for(unit.step, unit.title),
+            key=f"secondline-{uuid4().hex}",
+            parameters={"ticket": pickle.dumps(ticket)},
+            dependencies={"ticket": upstream},
+            return_type="state",
+        )
         self.task_runs[future.task_run_id] = None
         if unit.part is None:
             self._task_of_step[unit.step] = future.task_run_id
@@ -144,7 +149,7 @@ def _receipt(future: Any) -> Receipt:
     from secondline.pipeline.tasks import CheckCrashed
 
     try:
-        return future.result()
+        return future.result().result()
     except CheckCrashed as crash:
         return crash.receipt
     except KilledWorker:

@@ -1,7 +1,7 @@
 """The watched figures of a monitoring run, beside those of earlier periods and of the validation baseline."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -12,6 +12,7 @@ from secondline.core.estimate import Estimate
 from secondline.core.finding import Severity
 from secondline.core.outcome import CheckOutcome, Outcome, Status
 from secondline.core.result import Result, metric_key
+from secondline.pipeline.validation import Validation
 from secondline.stats.metrics import METRICS, headline_metric
 from secondline.tracking.periods import Period
 
@@ -36,17 +37,16 @@ def watched_titles(case: Case) -> dict[str, str]:
     return {f"performance.{{}}.{headline}": METRICS[headline].title} | _WATCHED
 
 
-def this_period(day: str, outcome: Outcome, case: Case, fingerprints: dict[str, str]) -> Period:
-    """The last hold-out sample is the one that is watched."""
-    sample = case.holdouts[-1].name
-    figures = _figures(outcome, case, sample)
+def this_period(outcome: Outcome, validation: Validation) -> Period:
+    figures = _figures(outcome, validation.case, validation.watched)
     figures[_ALLEGATIONS] = Estimate(sum(each.severity is not Severity.INFO for each in outcome.findings))
-    return Period(day, fingerprints[f"data.{sample}"], figures)
+    return Period(str(validation.period), validation.fingerprints[f"data.{validation.watched}"], figures)
 
 
-def add_history(outcome: Outcome, case: Case, periods: Sequence[Period]) -> None:
-    """`periods` ends with this run's."""
-    periods, sample = periods[-MOST_PERIODS:], case.holdouts[-1]
+def add_history(outcome: Outcome, validation: Validation, periods: Sequence[Period]) -> Check:
+    """`periods` ends with this run's. Returns the check under whose name the history now stands in the outcome."""
+    case = validation.case
+    periods, sample = periods[-MOST_PERIODS:], case.samples[validation.watched]
     baseline = {} if sample is case.test else _figures(outcome, case, "test")
     titles = {_general(key): title for key, title in watched_titles(case).items()} | {
         _ALLEGATIONS: "Findings above info"
@@ -64,9 +64,10 @@ def add_history(outcome: Outcome, case: Case, periods: Sequence[Period]) -> None
         result.notes.append(f"The {sample.name} data are those of {same[0]}: nothing newer has arrived.")
     if not sample.has_outcomes:
         result.notes.append("This period's outcomes have not arrived. Rerun it once they have, to fill in its figures.")
-    stage = outcome.stages.get(HISTORY.stage)
-    if stage is not None:
-        stage.checks[HISTORY.name] = CheckOutcome(HISTORY.name, HISTORY.title, HISTORY.about, Status.DONE, "", result)
+    stage = max(outcome.stages.values(), key=lambda each: (each.status is not Status.SKIPPED, each.name == "drift"))
+    check = replace(_HISTORY, name=f"{stage.name}.history")
+    stage.checks[check.name] = CheckOutcome(check.name, check.title, check.about, Status.DONE, "", result)
+    return check
 
 
 def _figures(outcome: Outcome, case: Case, sample: str) -> dict[str, Estimate]:
@@ -80,7 +81,7 @@ def _figures(outcome: Outcome, case: Case, sample: str) -> dict[str, Estimate]:
 
 
 def _general(pattern: str) -> str:
-    return re.sub(r"\.\{\}", "", pattern)
+    return pattern.replace(".{}", "")
 
 
 def _draw(result: Result) -> list[charts.Chart]:
@@ -94,7 +95,7 @@ def _draw(result: Result) -> list[charts.Chart]:
     return [charts.Chart("Each period so far", spec, "history", "A dashed line is the figure on the test sample.")]
 
 
-HISTORY = Check(
+_HISTORY = Check(
     name="drift.history",
     title="History",
     about=(

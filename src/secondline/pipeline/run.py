@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from uuid import UUID
 
@@ -19,7 +19,7 @@ from secondline.core.result import metric_key
 from secondline.pipeline.cache import cache_limit, trim
 from secondline.pipeline.cluster import LocalWorkers, require_fit_cluster, require_route_to_api
 from secondline.pipeline.dispatch import Dispatcher, Progress
-from secondline.pipeline.history import HISTORY, add_history, this_period
+from secondline.pipeline.history import add_history, this_period
 from secondline.pipeline.privacy import scrubbed
 from secondline.pipeline.processes import ProcessGroup
 from secondline.pipeline.store import load
@@ -75,6 +75,8 @@ class Run:
         self.record: Record | None = None
         self.warnings: list[str] = []
         self._logged: set[str] = set()
+        built_in = set(built_in_checks())
+        self._own_checks = [check for check in validation.agenda.checks if check not in built_in]
         self._workers = None
         plan = validation.plan
         if self.dispatcher.waiting and plan.cluster:
@@ -90,7 +92,6 @@ class Run:
         period = str(validation.period or "")
         self.tracked = TrackedRun(validation.tracking, validation.plan.name, self.folder, workspace.cache, period)
         self.scribe.begin(self.tracked, lambda name: workspace.claims().get(self.folder.with_name(name), False))
-        self.scribe.later(self.tracked.pin_registered_model, getattr(validation.plan.model, "uri", None))
 
     def conduct(self, flow_run: UUID) -> None:
         """Call inside the flow."""
@@ -106,7 +107,7 @@ class Run:
         self.record = record = self._record()
         self._publish(record)
         self._log_finished_steps()
-        self.scribe.later(self.tracked.finish, record)
+        self.scribe.later(self.tracked.finish, record, self.validation.registered)
         failure = self.scribe.wait()
         announce(record, self.out, {} if failure else self.tracked.links, self.validation.plan.alert_on)
         if failure:
@@ -125,7 +126,7 @@ class Run:
 
     def _compute(self) -> None:
         from prefect import get_run_logger
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.client import PrefectDaskClient
 
         if self.dispatcher.reused:
             get_run_logger().info("%d tasks are reused from earlier runs.", self.dispatcher.reused)
@@ -133,10 +134,11 @@ class Run:
         if not self.dispatcher.waiting:
             return
         address = self._workers.address() if self._workers else self.validation.plan.cluster
-        with DaskTaskRunner(address=address) as runner:
+        # Not through DaskTaskRunner, which fails on a scheduler that has no dashboard.
+        with closing(PrefectDaskClient(address, set_as_default=False)) as client:
             if not self._workers:
-                require_route_to_api(runner.client, os.environ["PREFECT_API_URL"].rstrip("/"))
-            self.dispatcher.run(runner, self.progress, self._log_finished_steps)
+                require_route_to_api(client, os.environ["PREFECT_API_URL"].rstrip("/"))
+            self.dispatcher.run(client, self.progress, self._log_finished_steps)
 
     def _log_finished_steps(self) -> None:
         schedule = self.dispatcher.schedule
@@ -154,12 +156,12 @@ class Run:
 
     def _record(self) -> Record:
         validation, outcome = self.validation, self.dispatcher.outcome()
-        if validation.period:
-            period = this_period(str(validation.period), outcome, validation.case, validation.fingerprints)
+        if validation.period and outcome.stages:
+            period = this_period(outcome, validation)
             earlier = self.scribe.now(self.tracked.exchange_periods, validation.series, period)
-            add_history(outcome, validation.case, earlier or [period])
-            if result := outcome.results.get(HISTORY.name):
-                self.scribe.later(self.tracked.log_check, HISTORY, result)
+            history = add_history(outcome, validation, earlier or [period])
+            self._own_checks.append(history)
+            self.scribe.later(self.tracked.log_check, history, outcome.results[history.name])
         return Record(
             name=validation.plan.name,
             outcome=outcome,
@@ -174,12 +176,10 @@ class Run:
 
     def _publish(self, record: Record) -> None:
         validation = self.validation
-        built_in = set(built_in_checks())
-        own = [*(check for check in validation.agenda.checks if check not in built_in), HISTORY]
         try:
             # Two runs that were given one folder must not interleave their files.
             with FileLock(validation.workspace.state / "publishing"):
-                self.warnings = write_folder(record, self.out, own, validation.request.plan.parent)
+                self.warnings = write_folder(record, self.out, self._own_checks, validation.request.plan.parent)
                 self.tracked.take_copies(self.out)
         except OSError as error:
             raise Fault(f"The results cannot be written in {self.out}: {cause_of(error)}. The work is kept.") from error

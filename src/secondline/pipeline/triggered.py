@@ -48,7 +48,7 @@ def run_in_flow(
     as_of = as_of or (due if flow_run.auto_scheduled else None)
     request = Request(workspace.confined(plan), stages, seed, data_file, model_file, as_of, alert_on)
     parsed = request.read()
-    require_confined(request, parsed, workspace, due)
+    require_confined(request, parsed, workspace)
     for notice in remote_notices(parsed, workspace):
         get_run_logger().info("%s", notice)
     with opened_run(prepare(request, parsed, workspace, due), None, None, lambda *_: None) as run:

@@ -17,10 +17,11 @@ from secondline.pipeline.versions import own_modules
 from secondline.pipeline.workspace import Workspace
 from secondline.plan.building import build_agenda, build_case
 from secondline.plan.plan import Plan
-from secondline.plan.reach import overridden, plan_paths, remote_services
+from secondline.plan.reach import dated_samples, model_store, overridden, plan_paths, remote_services
 from secondline.plan.reading import read_plan
 from secondline.plan.review import ReviewKeys
 from secondline.plan.service import ServiceKeys
+from secondline.tracking.registry import Registered
 from secondline.tracking.store import Store
 
 # Every other key, those of later releases too, is taken to change the Case.
@@ -65,12 +66,19 @@ class Validation:
     agenda: Agenda
     period: date | None
     """The day that a monitoring run stands for."""
+    watched: str
+    """The sample whose history is kept: the last one that is dated."""
     fingerprints: dict[str, str]
     """Of the model, and of each sample as `data.NAME`."""
     case_fingerprint: str
     own_checks_fingerprint: str
     own_modules: tuple[ModuleType, ...]
     """The team's modules that its checks or its model import. Workers get them by value."""
+
+    @property
+    def registered(self) -> Registered | None:
+        registry = model_store(self.plan, self.request.plan.parent) or self.tracking.uri
+        return Registered(registry, *self.case.origin.registered) if self.case.origin.registered else None
 
     @property
     def series(self) -> str:
@@ -96,11 +104,11 @@ def remote_notices(plan: Plan, workspace: Workspace) -> list[str]:
     return [*service_notices(workspace, plan.cluster), *(f"Reading from {where}." for where in remote_services(plan))]
 
 
-def require_confined(request: Request, plan: Plan, workspace: Workspace, today: date) -> None:
-    folder = request.plan.parent
-    template = getattr(getattr(plan, "report", None), "template", None)
-    for path in [*plan_paths(plan, folder, request.as_of or today), *([folder / template] if template else [])]:
-        workspace.confined(path)
+def require_confined(request: Request, plan: Plan, workspace: Workspace) -> None:
+    for path in plan_paths(plan, request.plan.parent):
+        # A plan may name the workspace's own registry.
+        if path != (workspace.mlruns / "mlflow.db").resolve():
+            workspace.confined(path)
 
 
 def prepare(request: Request, plan: Plan, workspace: Workspace, today: date) -> Validation:
@@ -109,7 +117,7 @@ def prepare(request: Request, plan: Plan, workspace: Workspace, today: date) -> 
     agenda = build_agenda(plan, folder)
     case = build_case(plan, folder, as_of=day, tracking_uri=tracking.uri)
     agenda.validate(case)
-    modules = own_modules()
+    modules, dated = own_modules(), dated_samples(plan, folder)
     fingerprints = {f"data.{name}": sample_fingerprint(sample) for name, sample in case.samples.items()}
     fingerprints["model"] = case.model_fingerprint
     return Validation(
@@ -119,12 +127,14 @@ def prepare(request: Request, plan: Plan, workspace: Workspace, today: date) -> 
         tracking,
         case,
         agenda,
-        period=day if request.as_of or plan.schedule or len(case.holdouts) > 1 else None,
+        period=day if request.as_of or dated else None,
+        watched=next((each.name for each in reversed(case.holdouts) if each.name in dated), case.holdouts[-1].name),
         fingerprints=fingerprints,
         case_fingerprint=digest(
             fingerprints,
             predictions_fingerprint(case),
             case.describe(),
+            case.schema.columns,
             plan.model_dump_json(exclude=_BESIDE_THE_CASE),
             sorted(file_digest(Path(file)) for file in modules),
         ),

@@ -23,7 +23,7 @@ from secondline.tracking.artifacts import write_check
 from secondline.tracking.markdown import findings_markdown
 from secondline.tracking.models import save_benchmark
 from secondline.tracking.periods import FIGURES, SERIES, Period, periods_up_to
-from secondline.tracking.registry import registered_version, tag_version
+from secondline.tracking.registry import Registered, tag_version
 from secondline.tracking.store import Store
 
 CURVES = "curve."
@@ -37,7 +37,6 @@ class TrackedRun:
         self._store, self._name, self._folder, self._cache, self._period = store, name, folder, cache, period
         self._owner = {_WORKSPACE: digest(platform.node(), str(folder.parent))[:16], _OWNER: folder.name}
         self._children: dict[str, str] = {}
-        self._registered: tuple[str, str] | None = None
         self._closed = False
 
     def open(self, is_alive: Callable[[str], bool]) -> dict[str, str]:
@@ -58,9 +57,6 @@ class TrackedRun:
             "?workflowType=machine_learning",
         )
         return {"Report": f"{page}/artifacts/{REPORT}{view}", "MLflow run": page + view} if self._store.ui else {}
-
-    def pin_registered_model(self, uri: str | None) -> None:
-        self._registered = registered_version(self._client, str(uri or ""))
 
     def log_check(self, check: Check, result: Result) -> None:
         write_check(check, result, self._folder / "check", self._cache)
@@ -92,7 +88,7 @@ class TrackedRun:
         for file in (out / RESULTS, *out.glob(f"{Path(REPORT).stem}.*")):
             shutil.copyfile(file, copies / file.name)
 
-    def finish(self, record: Record) -> None:
+    def finish(self, record: Record, registered: Registered | None) -> None:
         metrics = record.outcome.metrics
         self._log(self._id, metrics, _parameters(record))
         self._client.log_inputs(self._id, list(_datasets(record)))
@@ -105,8 +101,8 @@ class TrackedRun:
             prefix = f"performance.benchmark.{name}."
             own = {key.replace(prefix, "performance.test."): v for key, v in metrics.items() if key.startswith(prefix)}
             self._log(child, own, {})
-        if self._registered:
-            tag_version(self._client, *self._registered, record, self.links.get("MLflow run", ""))
+        if registered:
+            tag_version(registered, record, self.links.get("MLflow run", ""))
         self.close("FAILED" if record.outcome.crashed else "FINISHED", children="FINISHED")
 
     def close(self, status: str, children: str = "") -> None:
@@ -168,14 +164,13 @@ def _flattened(section: Mapping[str, Any], path: tuple[str, ...]) -> Iterable[tu
 
 
 def _datasets(record: Record) -> Iterable[DatasetInput]:
-    data = record.plan.get("data", {})
+    sources = record.outcome.subject["sources"]
     for name, rows in record.outcome.subject["rows"].items():
-        source = data.get("samples", {}).get(name) or data.get(name) or data.get("path") or name
         dataset = Dataset(
             name=name,
             digest=record.fingerprints[f"data.{name}"][:32],
             source_type="local",
-            source=json.dumps({"uri": source if isinstance(source, str) else source.get("url", name)}),
+            source=json.dumps({"uri": sources.get(name, name)}),
             profile=json.dumps({"num_rows": rows}),
         )
         yield DatasetInput(dataset, [InputTag("mlflow.data.context", "training" if name == "train" else "evaluation")])

@@ -31,22 +31,22 @@ def command(
     from secondline.pipeline.imports import lasting_objects
 
     prepare_environment()
-    day = as_of.date() if as_of else None
-    if dry_run:
-        from secondline.cli.dry_run import dry_run as check
-        from secondline.tracking.store import Store
-
-        return check(plan, as_of=day, tracking_uri=Store.of(Path("mlruns")).uri)
-    ending.with_servers()
     with lasting_objects():
         from secondline.cli.terminal import print_run, progress_display
         from secondline.pipeline.local import run_locally
         from secondline.pipeline.validation import Request
 
     stages = tuple(name.strip() for listed in stage or () for name in listed.split(","))
+    request = Request(plan, stages, as_of=as_of.date() if as_of else None, cluster=cluster)
+    if dry_run:
+        from secondline.cli.dry_run import dry_run as check
+        from secondline.tracking.store import Store
+
+        return check(plan, request.as_of, Store.of(Path("mlruns")).uri, request.read())
+    ending.with_servers()
     try:
         with progress_display() as (progress, say):
-            run = run_locally(Request(plan, stages, as_of=day, cluster=cluster), out, workers, progress, say)
+            run = run_locally(request, out, workers, progress, say)
     except KeyboardInterrupt:
         typer.echo("secondline: stopped. The same command resumes where it left off.", err=True)
         raise typer.Exit(ending.INTERRUPTED) from None

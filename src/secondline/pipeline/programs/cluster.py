@@ -4,9 +4,11 @@ import asyncio
 import sys
 from pathlib import Path
 
+import dask
+from distributed import Nanny, Scheduler, Worker
+
 from secondline.core.files import write_text
 from secondline.pipeline.environment import LOOPBACK
-from secondline.pipeline.imports import lasting_objects
 
 _SETTINGS = {
     # Compiled code can hold the interpreter for minutes. The time limit, not a missed heartbeat, stops a task.
@@ -38,19 +40,23 @@ with lasting_objects():
 """
 
 
-async def main(address_file: Path, workers: int, memory_limit: int) -> None:
-    with lasting_objects():
-        import dask
-        from distributed import Nanny, Scheduler, Worker
+class WithoutPages:
+    def start_http_server(self, *_: object, **__: object) -> None:
+        """Dask opens its status pages even without a dashboard, and has no setting against it."""
 
+
+class QuietScheduler(WithoutPages, Scheduler):
+    pass
+
+
+class QuietWorker(WithoutPages, Worker):
+    pass
+
+
+async def main(address_file: Path, workers: int, memory_limit: int) -> None:
     dask.config.set({f"distributed.{key}": value for key, value in _SETTINGS.items()})
     dask.config.set({"temporary-directory": str(address_file.parent)})
-
-    class Unlisted:
-        def start_http_server(self, *_: object, **__: object) -> None:
-            """Dask opens its status pages even without a dashboard, and has no setting against it."""
-
-    scheduler = await type("Scheduler", (Unlisted, Scheduler), {})(host=LOOPBACK, dashboard=False)
+    scheduler = await QuietScheduler(host=LOOPBACK, dashboard=False)
     preload = _IMPORT_AHEAD.format(more="import secondline.pipeline.worker")
     nannies = [
         Nanny(
@@ -59,7 +65,7 @@ async def main(address_file: Path, workers: int, memory_limit: int) -> None:
             nthreads=1,
             memory_limit=memory_limit,
             preload=[preload],
-            worker_class=type("Worker", (Unlisted, Worker), {}),
+            worker_class=QuietWorker,
         )
         for _ in range(workers)
     ]

@@ -1,5 +1,6 @@
 """The workspace's Prefect server, on a socket that the parent opened."""
 
+import asyncio
 import os
 import socket
 import sys
@@ -14,13 +15,12 @@ def main(descriptor: int, database: Path) -> None:
         import uvicorn
         from prefect import __version__
         from prefect.server.api.server import create_app
+        from prefect.server.database import provide_database_interface
 
         with setting_up(database):
             migrated = database.with_name("migrated-by")
             if not (database.exists() and migrated.exists() and migrated.read_text() == __version__):
-                from prefect.server.database.alembic_commands import alembic_upgrade
-
-                alembic_upgrade()
+                asyncio.run(provide_database_interface().create_db())
                 migrated.write_text(__version__)
         app = create_app(final=True)
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, timeout_keep_alive=60)
