@@ -147,8 +147,10 @@ class Run:
             receipt, step = schedule.receipts[name], self.validation.agenda.steps[name]
             if receipt.status is Status.FAILED:
                 receipt = scrubbed(receipt, self.validation.case)
+                # Code that reached the worker by value has lost its file's name in the traceback.
+                file = getattr(getattr(step.measure, "__code__", None), "co_filename", "")
                 with self.group.log.open("a", encoding="utf-8") as log:
-                    log.write(f"{name} failed: {receipt.reason}\n{receipt.trace}\n\n")
+                    log.write(f"{name} ({file}) failed: {receipt.reason}\n{receipt.trace}\n\n")
             elif receipt.status is Status.DONE and isinstance(step, Check):
                 self.scribe.later(self.tracked.log_check, step, load(self.dispatcher.store.path((name, None))))
             elif receipt.status is Status.DONE and step is BENCHMARKS:
