@@ -24,7 +24,7 @@ _WATCHED = {
     "performance.{}.calibration.error": "Calibration error",
     "drift.{}.score_psi": "PSI of the score",
     "drift.{}.largest_psi": "Largest PSI of a feature",
-    "uncertainty.{}.coverage": "Coverage",
+    "uncertainty.sample.{}.coverage": "Coverage",
     "data.{}.target_mean": "Mean outcome",
     "data.{}.expectations_failed": "Failed data expectations",
     "data.{}.rows": "Rows",
@@ -81,7 +81,7 @@ def _figures(outcome: Outcome, case: Case, sample: str) -> dict[str, Estimate]:
 
 
 def _general(pattern: str) -> str:
-    return pattern.replace(".{}", "")
+    return pattern.replace(".sample.{}", "").replace(".{}", "")
 
 
 def _draw(result: Result) -> list[charts.Chart]:

@@ -10,7 +10,6 @@ from uuid import UUID
 from filelock import FileLock
 
 from secondline.checks.catalogue import built_in_checks
-from secondline.checks.shared.benchmarks import BENCHMARKS
 from secondline.checks.step import Check
 from secondline.core.errors import BadInput
 from secondline.core.faults import Fault, cause_of
@@ -28,6 +27,9 @@ from secondline.pipeline.versions import library_versions
 from secondline.report.folder import write_folder
 from secondline.report.record import Record
 from secondline.tracking.scribe import Scribe
+
+# The Resources whose models become child runs, and where the metrics of each stand.
+_FITTED_MODELS = {"benchmarks": "performance.benchmark", "challengers": "interpretable.challenger"}
 
 
 @contextmanager
@@ -153,8 +155,10 @@ class Run:
                     log.write(f"{name} ({file}) failed: {receipt.reason}\n{receipt.trace}\n\n")
             elif receipt.status is Status.DONE and isinstance(step, Check):
                 self.scribe.later(self.tracked.log_check, step, load(self.dispatcher.store.path((name, None))))
-            elif receipt.status is Status.DONE and step is BENCHMARKS:
-                self.scribe.later(self.tracked.log_benchmarks, self.dispatcher.store[name, None], library_versions())
+            elif receipt.status is Status.DONE and name in _FITTED_MODELS:
+                self.scribe.later(
+                    self.tracked.log_models, self.dispatcher.store[name, None], _FITTED_MODELS[name], library_versions()
+                )
 
     def _record(self) -> Record:
         validation, outcome = self.validation, self.dispatcher.outcome()

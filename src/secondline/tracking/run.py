@@ -67,9 +67,10 @@ class TrackedRun:
             points += [Metric(name, float(value), now, int(step)) for step, value in curve if math.isfinite(value)]
         self._client.log_batch(self._id, metrics=points)
 
-    def log_benchmarks(self, benchmarks: Mapping[str, Benchmark], versions: dict[str, str]) -> None:
+    def log_models(self, benchmarks: Mapping[str, Benchmark], keys: str, versions: dict[str, str]) -> None:
+        """`keys` is the prefix of their metrics."""
         for name, benchmark in benchmarks.items():
-            self._children[name] = child = self._create(name, {"mlflow.parentRunId": self._id})
+            self._children[f"{keys}.{name}."] = child = self._create(name, {"mlflow.parentRunId": self._id})
             self._log(
                 child, {}, {"model": benchmark.title, **{metric_key(k): v for k, v in benchmark.settings.items()}}
             )
@@ -96,9 +97,8 @@ class TrackedRun:
         self._upload(self._id, self._folder / "results")
         self._client.set_tag(self._id, "mlflow.note.content", findings_markdown(record, 8)[:_LONGEST_NOTE])
         self._client.set_tag(self._id, "prefect.flow_run_id", record.prefect["flow_run_id"])
-        for name, child in self._children.items():
+        for prefix, child in self._children.items():
             # Under the model's own keys, so that Compare sets a benchmark beside it.
-            prefix = f"performance.benchmark.{name}."
             own = {key.replace(prefix, "performance.test."): v for key, v in metrics.items() if key.startswith(prefix)}
             self._log(child, own, {})
         if registered:
