@@ -1,0 +1,1 @@
+"""Whether protected groups are treated alike, and if not, why."""

@@ -1,0 +1,176 @@
+"""Acceptance rates and mean scores by group: the adverse impact ratio and the standardised mean difference."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from secondline import charts
+from secondline.checks.fairness.groups import DECISIVE, GROUPS, Groups, has_a_better_side
+from secondline.checks.fairness.partition import FOUR_FIFTHS, Group, Impact, Partition
+from secondline.checks.step import Check, Context
+from secondline.core.arrays import Floats
+from secondline.core.estimate import Estimate
+from secondline.core.finding import Kind
+from secondline.core.result import Result, Suspicion
+from secondline.core.settings import Settings
+from secondline.core.words import listed, number, percent, with_interval
+from secondline.stats.design import Design, Statistic
+from secondline.stats.proportions import p_nonzero
+
+DISPARITY = Kind(
+    "disparity",
+    size="1 less the adverse impact ratio: how far a group's acceptance rate falls short of the reference group's",
+    thresholds=(0.20, 0.30, 0.50),
+    advice="See which inputs drive the gap and whether an alternative narrows it, then take both to compliance.",
+)
+SCORE_GAP = Kind(
+    "score_gap",
+    size="standardised mean difference of the score, against the group",
+    thresholds=(0.30, 0.50, 0.80),
+    advice="See the ratio across thresholds: another cut-off, or pricing by score, could turn this into a disparity.",
+    explained_by=("disparity",),
+)
+_RATIOS = ["attribute", "group", "reference", "rows", "acceptance_rate", "ratio", "low", "high"]
+_SCORES = ["attribute", "group", "reference", "rows", "mean_score", "smd", "low", "high"]
+
+
+def measure(context: Context[Settings]) -> Result:
+    case, groups = context.case, context.need(GROUPS)
+    scores, design = case.predictions["test"], case.test.design
+    result = Result(rows=len(scores), notes=list(groups.notes))
+    rates, ratios, means = [], [], []
+    for partition in groups.partitions:
+        for group in partition.groups:
+            rate = group.rate(groups.accepted).estimate.cells("acceptance_rate")
+            role = "reference" if group is partition.reference else "" if group.comparable else "too small to compare"
+            rates.append({"attribute": partition.name, "group": group.label, "rows": len(group.rows), **rate})
+            rates[-1]["role"] = role
+        gaps = {}
+        for impact in partition.impacts:
+            group = impact.group
+            gap = gaps[group] = standardised_difference(scores, design, group, partition.reference)
+            names = [partition.name, group.label, partition.reference.label, len(group.rows)]
+            ratios.append([*names, impact.rate.value, *impact.ratio.cells().values()])
+            means.append([*names, float(group.design.shares @ scores[group.rows]), *gap.cells().values()])
+        _summarise(result, partition, gaps, case.decision.against)
+        if partition.worst and _adds_to_its_parts(groups, partition, partition.worst):
+            result.suspicions.append(_disparity(groups, partition, partition.worst))
+        if partition.single:
+            result.suspicions += [_disparity(groups, partition, i) for i in partition.impacts if not i.group.known]
+    result.tables = {
+        "ratios": pd.DataFrame(ratios, columns=_RATIOS),
+        "scores": pd.DataFrame(means, columns=_SCORES),
+        "acceptance": pd.DataFrame(rates),
+    }
+    result.inconclusive = _doubt(groups)
+    return result
+
+
+def standardised_difference(scores: Floats, design: Design, group: Group, reference: Group) -> Estimate:
+    """The group's mean less the reference's, over their pooled standard deviation."""
+    rows = np.concatenate([group.rows, reference.rows])
+    design, scores = design.take(rows), scores[rows]
+    inside = (np.arange(len(rows)) < len(group.rows)).astype(float)
+    own, theirs = (design.average(scores * side) / design.average(side) for side in (inside, 1 - inside))
+    deviations = scores - np.where(inside, own.value, theirs.value)
+    size = design.effective_size
+    variance = design.average(deviations**2).scaled(size / (size - 2) if size > 2 else math.nan)
+    if not variance.value > (1e-12 * np.abs(scores).max()) ** 2:
+        return Estimate(math.nan)
+    spread = math.sqrt(variance.value)
+    return design.estimate((own - theirs) / Statistic(spread, variance.influence / (2 * spread)))
+
+
+def _summarise(result: Result, partition: Partition, gaps: dict[Group, Estimate], against: float) -> None:
+    known = [each.ratio for each in partition.impacts if each.group.known and not math.isnan(each.ratio.value)]
+    if known:
+        result.metrics[partition.key("air")] = min(known, key=lambda ratio: ratio.value)
+    gaps = {group: gap for group, gap in gaps.items() if group.known and not math.isnan(gap.value)}
+    if not gaps:
+        return
+    widest = max(gaps, key=lambda group: abs(gaps[group].value))
+    gap = result.metrics[partition.key("smd")] = gaps[widest]
+    if partition.single:
+        size = gap.scaled(math.copysign(1, gap.value))
+        sentence = (
+            f"{partition.naming(widest)} scores {'worse' if gap.value * against > 0 else 'better'} than "
+            f"{partition.reference.label} by {with_interval(size)} standard deviations."
+        )
+        p_value = min(1.0, p_nonzero(gap) * len(gaps) * (len(gaps) + 1) / 2)
+        result.suspicions.append(
+            Suspicion(SCORE_GAP.name, partition.attributes, size, p_value, sentence, "scores", claim="observation")
+        )
+
+
+def _adds_to_its_parts(groups: Groups, partition: Partition, worst: Impact) -> bool:
+    """An intersection is no further finding where one of its attributes shows the gap by itself."""
+    parts = [each for each in groups.partitions if set(each.attributes) < set(partition.attributes)]
+    shown = [
+        each.worst.ratio.value
+        for each in parts
+        if each.worst and each.worst.ratio.value < FOUR_FIFTHS and each.worst.p_value < 3 * DECISIVE
+    ]
+    return not shown or worst.ratio.high < FOUR_FIFTHS * min(shown)
+
+
+def _disparity(groups: Groups, partition: Partition, impact: Impact) -> Suspicion:
+    base = partition.reference.rate(groups.accepted).value
+    opening = "If the better half of the scores were accepted, rows" if groups.supposed else "Rows"
+    sentence = (
+        f"{opening} with {partition.naming(impact.group)} {'would be' if groups.supposed else 'are'} accepted at "
+        f"{percent(impact.rate.value)}, against {percent(base)} for {partition.reference.label}: an adverse impact "
+        f"ratio of {with_interval(impact.ratio, lambda value: number(value, 2))}."
+    )
+    size, attributes = impact.ratio.scaled(-1, 1), partition.attributes
+    if impact.group.known:
+        return Suspicion(DISPARITY.name, attributes, size, impact.p_value, sentence, "ratios")
+    advice = "Find out why the attribute is unknown for these rows: they may belong mostly to one group."
+    return Suspicion(DISPARITY.name, attributes, size, impact.p_value, sentence, "ratios", advice, "observation")
+
+
+def _doubt(groups: Groups) -> str:
+    if not groups.accepted.any():
+        return "The threshold accepts no test row."
+    unclear = []
+    for partition in (each for each in groups.singles if not groups.disparate(each)):
+        cleared = {each.group for each in partition.impacts if each.ratio.low >= FOUR_FIFTHS}
+        known = [group for group in partition.groups if group.known and group is not partition.reference]
+        unclear += [partition.naming(group) for group in known if group not in cleared] if known else [partition.name]
+    return f"The rows are too few to rule out a ratio below {FOUR_FIFTHS} for {listed(unclear)}." if unclear else ""
+
+
+def draw(result: Result) -> list[charts.Chart]:
+    drawn = []
+    for name, value, title, rule, note in [
+        ("ratios", "ratio", "Adverse impact ratio", FOUR_FIFTHS, "Dashed: four fifths of the reference's acceptance."),
+        ("scores", "smd", "Standardised mean difference of the score", 0, "In pooled standard deviations."),
+    ]:
+        table = result.tables[name].dropna(subset=value)
+        if len(table):
+            crossed = table["attribute"].str.contains(" × ")
+            extreme = (-table[value] if value == "ratio" else table[value].abs())[crossed].nlargest(5).index
+            shown = table[~crossed | table.index.isin(extreme)].head(30)
+            shown = shown.assign(label=shown["attribute"] + ": " + shown["group"] + " against " + shown["reference"])
+            shown["below"] = (shown[value] < FOUR_FIFTHS) & (value == "ratio")
+            spec = charts.intervals(shown, label="label", value=value, title=title, rule=rule, highlight="below")
+            note += " Of the intersections, the five widest gaps are drawn." if crossed.sum() > 5 else ""
+            drawn.append(charts.Chart(title, spec, name, note))
+    return drawn
+
+
+CHECK = Check(
+    name="fairness.impact",
+    title="Acceptance and scores by group",
+    about=(
+        "Is any group accepted less often, or scored worse, than the reference group? A gap may mirror a real "
+        "difference in risk, and four fifths is a convention, not law. Where the data chooses the reference, it is "
+        "the group accepted most, so ratios of small groups lean low."
+    ),
+    measure=measure,
+    draw=draw,
+    requires=[has_a_better_side],
+    needs=[GROUPS],
+    kinds=[DISPARITY, SCORE_GAP],
+    order=10,
+)
