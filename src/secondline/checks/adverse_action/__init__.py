@@ -1,0 +1,1 @@
+"""Whether the reasons for a decline are sound."""
