@@ -9,6 +9,8 @@ from secondline.checks.policy import Policy
 from secondline.checks.schedule import Schedule
 from secondline.checks.step import Check
 from secondline.core.outcome import Outcome
+from secondline.report.notebook import present
+from secondline.report.record import Record
 
 
 def examine(
@@ -28,4 +30,5 @@ def examine(
     listed = None if stages is None else [*([stages] if isinstance(stages, str) else stages), *more]
     parsed = Policy.parse(policy or {}, "policy")
     agenda = Agenda(listed, settings=checks, own_checks=own_checks, policy=parsed, seed=seed)
-    return Schedule(case, agenda, {}).run_here()
+    outcome = Schedule(case, agenda, {}).run_here()
+    return present(Record(case.target.name, outcome, policy=parsed), own_checks)

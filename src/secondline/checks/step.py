@@ -45,8 +45,8 @@ class Resource(Generic[T]):
     work: Callable[["Context[Any]", Part], Any] | None = None
     """Computes one part. `measure` runs last, and finds every part's value in `context.done`."""
     parts_read: Callable[[Case], tuple[Sample, Schema]] | None = None
-    """The only rows and columns that `work` reads of the Case, besides its task. The flow then reuses the parts
-    when other rows or the model change. Without it they depend on the whole Case."""
+    """The only rows and columns that `work` reads of the Case, besides its task and declared directions. The flow
+    then reuses the parts when other rows or the model change. Without it they depend on the whole Case."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

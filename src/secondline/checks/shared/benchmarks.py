@@ -59,7 +59,7 @@ def fit_part(context: Context[Any], part: Part) -> Fitted:
     rows, inputs = fitting_rows(context.case)
     if not context.case.has_train:
         rows = rows.take(_folds(context) != fold)
-    return fit_benchmark(name, rows, inputs, context.case.task, context.seed(name, fold))
+    return fit_benchmark(name, rows, inputs, context.case.task, context.seed(name, fold), context.case.monotone)
 
 
 def collect(context: Context[Any], names: tuple[str, ...]) -> dict[str, Benchmark]:
