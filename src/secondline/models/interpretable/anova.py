@@ -63,10 +63,10 @@ class FunctionalAnova:
         """The variance of each feature's local importance and its share of their sum, largest first."""
         return _ranked(pd.DataFrame({"feature": self.schema.names}), self._variances[1])
 
-    def strongest(self, order: int) -> list[tuple[str, ...]]:
-        """The features of the main effects (order 1) or of the pairs (2), largest variance first."""
-        terms = self.terms
-        return [terms[k] for k in np.argsort(-self._variances[0], kind="stable") if len(terms[k]) == order]
+    def effect_shares(self) -> dict[tuple[str, ...], float]:
+        """By its features, each effect's share of the summed variances."""
+        variances = self._variances[0]
+        return dict(zip(self.terms, (variances / (variances.sum() or 1.0)).tolist(), strict=True))
 
     def curve(self, feature: str, points: int | None = None) -> pd.DataFrame:
         """A main effect at each of its nodes, or at about `points` quantiles. Levels and missing have no `x`."""
@@ -77,19 +77,9 @@ class FunctionalAnova:
         """A pair's mean in each cell of a grid. Cells without rows have none."""
         return pictures.surface(self._effect([first, second]), self.schema, self._X, self._shares, bins)
 
-    def tables(self, curves: int = 9, surfaces: int = 4, hidden: Sequence[str] = ()) -> dict[str, pd.DataFrame]:
-        """What `charts` draws. The values of `hidden` features appear nowhere."""
-        mains, pairs = ([term for term in self.strongest(order) if not set(term) & set(hidden)] for order in (1, 2))
-        drawn = {
-            "curves": [self.curve(name, pictures.CURVE_POINTS) for (name,) in mains[:curves]],
-            "surfaces": [self.surface(first, second) for first, second in pairs[:surfaces]],
-        }
-        tables = {"effect_importance": self.effect_importance(), "feature_importance": self.feature_importance()}
-        return tables | {name: pd.concat(parts, ignore_index=True) for name, parts in drawn.items() if parts}
-
     def charts(self, curves: int = 9, surfaces: int = 4) -> list[Chart]:
         """Importances, the strongest curves and the strongest heat maps. Each chart's `spec` is Vega-Lite."""
-        return pictures.draw(self.tables(curves, surfaces), self.scale)
+        return pictures.draw(pictures.side_by_side({"Model": self}, curves=curves, surfaces=surfaces))
 
     @cached_property
     def _variances(self) -> tuple[Floats, Floats]:

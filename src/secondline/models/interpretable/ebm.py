@@ -78,6 +78,8 @@ class _EBM(AdditiveEstimator):
             "early_stopping_tolerance": 1e-4,
             "smoothing_rounds": min(200, self.max_rounds),
             "interaction_smoothing_rounds": min(100, self.max_rounds),
+            # Without it, the log-odds of a bin that holds one class only grow without bound.
+            "reg_lambda": 1.0,
             "n_jobs": 1,
             "random_state": int(problem.rng.integers(2**31)),
         }

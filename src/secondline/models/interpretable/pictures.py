@@ -1,6 +1,9 @@
 """Effects as tidy tables, and those tables as curves and heat maps."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,7 +14,10 @@ from secondline.core.schema import Column, Schema
 from secondline.models.interpretable.effects import Effect, Located
 from secondline.stats.binning import Bins, quantiles
 
-CURVE_POINTS, MOST_LEVELS, MOST_BARS = 40, 12, 15
+if TYPE_CHECKING:
+    from secondline.models.interpretable.anova import FunctionalAnova
+
+CURVE_POINTS, MOST_LEVELS, MOST_BARS = 30, 12, 12
 
 
 def curve(effect: Effect, schema: Schema, X: Floats, shares: Floats, points: int | None) -> pd.DataFrame:
@@ -70,35 +76,87 @@ def _occupied(column: Column, values: Floats, shares: Floats, count: int) -> tup
     return positions, np.array(bins.labels, dtype=object)[used].tolist()
 
 
-def draw(tables: Mapping[str, pd.DataFrame], scale: str, whose: str = "") -> list[charts.Chart]:
-    """Charts of the tables that `FunctionalAnova.tables` gives. `whose` names the model in the titles."""
-    drawn, of, unit = [], f": {whose}" if whose else "", f"Effect on the {scale}"
-    for label in ("effect", "feature"):
-        if len(table := tables.get(name := f"{label}_importance", ())):
-            title = f"Share of the {label}s' summed variance"
-            spec = charts.bars(
-                pd.DataFrame(table).head(MOST_BARS), label=label, value="share", title=title, percent=True
-            )
-            drawn.append(charts.Chart(f"{label.capitalize()} importance{of}", spec, name))
-    if len(tables.get("curves", ())):
-        spec = charts.effects(
-            tables["curves"], by="feature", x="x", label="label", y="effect", y_title=unit, density="share", rule=0
+def side_by_side(
+    views: Mapping[str, "FunctionalAnova"],
+    *,
+    curves: int = 9,
+    surfaces: int = 4,
+    lines: int = 60,
+    hidden: Collection[str] = (),
+) -> dict[str, pd.DataFrame]:
+    """The tables that `draw` needs, for models by title. The values of `hidden` features appear nowhere."""
+
+    def stacked(parts: Iterable[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
+        frames = [part.assign(model=title, scale=views[title].scale) for title, part in parts]
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+    def leading(table: pd.DataFrame, label: str) -> pd.DataFrame:
+        rank = table.groupby(label, sort=False)["share"].sum().rank(ascending=False, method="first")
+        return table.sort_values(label, key=lambda names: names.map(rank), kind="stable", ignore_index=True).head(
+            lines * len(views)
         )
-        drawn.append(charts.Chart(f"Main effects{of}", spec, "curves"))
-    if len(tables.get("surfaces", ())):
-        for (first, second), cells in tables["surfaces"].groupby(["first", "second"], sort=False):
-            spec = charts.heatmap(
-                cells,
-                x="first_bin",
-                y="second_bin",
-                value="effect",
-                x_title=str(first),
-                y_title=str(second),
-                title=unit,
-                diverging=True,
-                annotate=False,
-                upward=True,
-            )
-            note = "What the pair adds to its two main effects. Blank cells hold no rows."
-            drawn.append(charts.Chart(f"{first} × {second}{of}", spec, "surfaces", note))
+
+    shares: Counter[tuple[str, ...]] = Counter()
+    own = {title: view.effect_shares() for title, view in views.items()}
+    for each in own.values():
+        shares.update(each)
+    shown = [term for term, _ in shares.most_common() if not set(term) & set(hidden)]
+    mains, pairs = ([term for term in shown if len(term) == order] for order in (1, 2))
+    holders = {term: [title for title in views if term in own[title]] for term in shown}
+    # One heat map a pair, from the model that makes most of it.
+    mapped = {pair: max((own[title][pair], title) for title in holders[pair])[1] for pair in pairs[:surfaces]}
+    tables = {
+        "effect_importance": leading(stacked((t, view.effect_importance()) for t, view in views.items()), "effect"),
+        "feature_importance": leading(stacked((t, view.feature_importance()) for t, view in views.items()), "feature"),
+        "curves": stacked((t, views[t].curve(term[0], CURVE_POINTS)) for term in mains[:curves] for t in holders[term]),
+        "surfaces": stacked((t, views[t].surface(*pair)) for pair, t in mapped.items()),
+    }
+    return {name: table for name, table in tables.items() if len(table)}
+
+
+def draw(tables: Mapping[str, pd.DataFrame]) -> list[charts.Chart]:
+    features = tables["feature_importance"]
+    drawn, unit = [], f"Effect on the {features['scale'].iloc[0]}"
+    color = "model" if features["model"].nunique() > 1 else None
+    for label in ("effect", "feature"):
+        if (table := tables.get(name := f"{label}_importance")) is not None:
+            first = table[table[label].isin(table[label].unique()[:MOST_BARS])]
+            title = f"Share of the {label}s' summed variance"
+            spec = charts.bars(first, label=label, value="share", title=title, color=color, percent=True)
+            drawn.append(charts.Chart(f"{label.capitalize()} importance", spec, name))
+    if "curves" in tables:
+        spec = charts.effects(
+            tables["curves"],
+            by="feature",
+            x="x",
+            label="label",
+            y="effect",
+            y_title=unit,
+            color=color,
+            density="share",
+            rule=0,
+        )
+        drawn.append(charts.Chart("Main effects", spec, "curves"))
+    if "surfaces" in tables:
+        cells = tables["surfaces"]
+        names = cells["first"] + " × " + cells["second"]
+        names = names + " (" + cells["model"] + ")" if color else names
+        spec = charts.panels(cells.assign(pair=names), by="pair", draw=partial(_heat_map, unit), columns=2)
+        note = "What each pair adds to its two main effects. Blank cells hold no rows."
+        drawn.append(charts.Chart("Pairs", spec, "surfaces", note))
     return drawn
+
+
+def _heat_map(unit: str, cells: pd.DataFrame) -> charts.Spec:
+    return charts.heatmap(
+        cells,
+        x="first_bin",
+        y="second_bin",
+        value="effect",
+        x_title=cells["first"].iloc[0],
+        y_title=cells["second"].iloc[0],
+        title=unit,
+        diverging=True,
+        annotate=False,
+        upward=True,
+    )
