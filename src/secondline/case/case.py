@@ -200,10 +200,12 @@ class Case:
 
     def _build_samples(self, frames: Mapping[str, pd.DataFrame], columns: Columns) -> None:
         self.samples: dict[str, Sample] = {}
+        before = 0
         for name, frame in frames.items():
-            positions = self.origin.positions.get(name)
-            self.samples[name], notes = build_sample(name, frame, self.schema, self.target, self.roles, positions)
+            rows = self.origin.positions.get(name)
+            self.samples[name], notes = build_sample(name, frame, self.schema, self.target, self.roles, rows, before)
             self.notes += notes
+            before += len(frame)
         self.identifiers = find_identifiers(columns, self.schema, [each.values for each in self.samples.values()])
         for column in self.schema.without(self.private):
             if len(column.levels) > MOST_LEVELS:
@@ -229,7 +231,10 @@ class Case:
             inputs = Schema((*inputs.without([self.roles.offset]).columns, self.schema[self.roles.offset]))
         if self.origin.skip_training:
             return UntrainedModel(name, inputs, self.task, self.train)
-        return fit_benchmark(name, self.train, inputs, self.task, derive_seed(seed, name)).model
+        try:
+            return fit_benchmark(name, self.train, inputs, self.task, derive_seed(seed, name), self.monotone).model
+        except NotApplicable as reason:
+            raise BadInput(f"A {name} model cannot be trained. {reason}") from None
 
     def _adapt(self, received: Received, inputs: list[str], classes: Sequence[Any], predicts: str | None) -> Model:
         for name in self.roles.scores:
@@ -254,9 +259,13 @@ class Case:
             order = np.argsort(getattr(self.model, "inner", self.model).class_positions)
             labels = listed((self.task.classes[position] for position in order), 30)
             self.notes.append(f"The model's outputs carry no labels, and are taken as {labels} (`model.classes`).")
+        if self.task.classifies and not received.signature.classes and np.isin(self.predictions["test"], (0, 1)).all():
+            self.notes.append("Every prediction is 0 or 1. If the model can give probabilities, validate those.")
         for name, sample in [(name, each) for name, each in self.samples.items() if each.has_outcomes][:1]:
             if numbered and self.task.name == "binary" and received.guesses_event(self.target):
                 guards.require_event_side(self.predictions[name], sample, self.task)
+            if numbered and self.task.name == "multiclass":
+                guards.require_class_order(self.predictions[name], sample, self.task)
             if exposure and predicts is None:
                 usual = _usual_output(getattr(self.model, "inner", self.model), exposure.column)
                 guards.require_scale(self.predictions[name], sample, exposure, usual)

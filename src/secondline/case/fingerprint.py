@@ -3,14 +3,23 @@
 import hashlib
 
 import numpy as np
+import pandas as pd
 
 from secondline.case.case import Case
 from secondline.data.sample import Sample
 
 
 def sample_fingerprint(sample: Sample) -> str:
-    content = hashlib.sha256(repr(sample.schema.columns).encode())
-    for array in (*sample.values.T, sample.y, sample.weights):
+    """Unchanged by the levels that only other samples have."""
+    content = hashlib.sha256()
+    for column, values in zip(sample.schema, sample.values.T, strict=True):
+        levels = []
+        if column.categorical:
+            values, used = pd.factorize(values)
+            levels = [column.levels[code] for code in used.astype(int).tolist()]
+        content.update(repr((column.name, column.kind, levels)).encode())
+        content.update(np.ascontiguousarray(values).data)
+    for array in (sample.y, sample.weights):
         content.update(np.ascontiguousarray(array).data)
     return content.hexdigest()
 

@@ -42,7 +42,7 @@ def checked_predictions(model: Model, sample: Sample, private: set[str], clash: 
     except Exception as error:
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         if isinstance(error, KeyError):
-            cause = f"it looks for {cause}, and was given the columns {listed(model.schema.names, 12)}."
+            cause = f"it looks for {cause}, and was given {listed(model.schema.names, 12)} (`model.features`)."
         raise CannotScore(
             f"The model cannot score the {sample.name} data: {_without_values(cause, model, private)} {clash}".strip()
         ) from error
@@ -74,6 +74,18 @@ def require_event_side(predictions: Floats, sample: Sample, task: Task) -> None:
         raise BadInput(
             f"The model's outputs carry no labels, and the one taken for '{event}' is higher for '{other}'. Set "
             f"`model.classes` to the labels of its classes 0 and 1: [{event}, {other}] or [{other}, {event}]."
+        )
+
+
+def require_class_order(predictions: Floats, sample: Sample, task: Task) -> None:
+    """For a multiclass model whose outputs carry no labels: no other order of them may fit far better."""
+    from scipy.optimize import linear_sum_assignment
+
+    losses = -(task.observed(sample.y) * sample.weights[:, None]).T @ task.link(predictions)
+    if fits_better(predictions[:, linear_sum_assignment(losses)[1]], predictions, sample, task):
+        raise BadInput(
+            "The model's outputs carry no labels, and do not follow the sorted ones. List the label of each, "
+            "in order, in `model.classes`."
         )
 
 

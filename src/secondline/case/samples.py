@@ -9,7 +9,6 @@ import pandas as pd
 from secondline.case.roles import Roles
 from secondline.core.arrays import Floats, Ints, Mask
 from secondline.core.errors import BadInput, nearest
-from secondline.core.runtime import derive_seed
 from secondline.core.schema import Schema
 from secondline.core.words import counted
 from secondline.data.exposure import Exposure
@@ -67,7 +66,13 @@ def exposure_of(roles: Roles, target: Target) -> Exposure | None:
 
 
 def build_sample(
-    name: str, frame: pd.DataFrame, schema: Schema, target: Target, roles: Roles, positions: Ints | None
+    name: str,
+    frame: pd.DataFrame,
+    schema: Schema,
+    target: Target,
+    roles: Roles,
+    positions: Ints | None,
+    rows_before: int,
 ) -> tuple[Sample, list[str]]:
     """The sample, and a note on each kind of row that is left out."""
     values, y = schema.encode(frame), target.encode(column_of(frame, roles.target), name)
@@ -92,7 +97,9 @@ def build_sample(
             )
         y, weights = exposure.rate(y, sizes), weights * exposure.weight(sizes)
     counts = roles.weight_kind == "counts" and (exposure is None or not (roles.exposure or target.task.log_link))
-    design = Design(weights, _groups(values[:, schema.index(roles.group)], name) if roles.group else None, counts)
+    group = schema[roles.group] if roles.group else None
+    groups = group and _groups(values[:, schema.index(group.name)], len(group.levels) + rows_before)
+    design = Design(weights, groups, counts)
     time = _time(values, schema, roles.time) if roles.time else None
     sample = Sample(name, schema, values, y, design, time, np.arange(len(y)) if positions is None else positions)
     notes = [
@@ -124,10 +131,9 @@ def _without_outcome(y: Floats, name: str, roles: Roles) -> Mask:
     return missing
 
 
-def _groups(codes: Floats, sample: str) -> Ints:
-    """A row without a group is a group of its own, also among the rows of other samples."""
-    first = (1 + derive_seed(0, sample)) << 31
-    return np.where(np.isnan(codes), first + np.arange(len(codes)), np.nan_to_num(codes).astype(np.int64))
+def _groups(codes: Floats, first_free: int) -> Ints:
+    """A row without a group is a group of its own."""
+    return np.where(np.isnan(codes), first_free + np.arange(len(codes)), codes).astype(np.intp)
 
 
 def _time(values: Floats, schema: Schema, name: str) -> Floats:

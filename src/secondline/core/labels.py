@@ -17,7 +17,7 @@ def folded(label: Any) -> str:
     """The same for labels that differ only in case, spacing, quotes or a closing full stop."""
     if isinstance(label, float) and label.is_integer():
         label = int(label)
-    text = " ".join(unicodedata.normalize("NFC", trimmed(label)).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", trimmed(label)).casefold().split())
     return text.removesuffix(".") or text
 
 

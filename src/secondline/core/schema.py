@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from secondline.core.arrays import Floats, Mask
 from secondline.core.labels import LabelFinder, trimmed
@@ -33,6 +35,8 @@ class Column:
     special: tuple[float, ...] = ()
     """Codes such as -9 or 999, which a model receives as they are but which measure nothing. For a
     category, the positions of such levels."""
+    absent: Any = np.nan
+    """What a model receives for a missing label. To an encoder, None, NaN and '' are three levels."""
     key: Hashable = None
     """The label that a model knows the column by, where that is not `name`."""
 
@@ -81,12 +85,7 @@ class Column:
     def encode(self, series: pd.Series) -> Floats:
         """A label that is no level, in any spelling, is coded as missing."""
         if self.categorical:
-            codes, found = pd.factorize(series)
-            positions = self._level_index.get_indexer(found).astype(float)
-            for unmatched in np.flatnonzero(positions < 0):
-                position = self.code_of(found[unmatched])
-                positions[unmatched] = np.nan if position is None else position
-            return np.append(positions, np.nan)[codes]
+            return self._encode_levels(series)
         if self.kind == "datetime":
             since = pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC")
             return since.dt.total_seconds().to_numpy(float)
@@ -107,6 +106,18 @@ class Column:
             return typed if self.dtype.kind not in "iub" or np.array_equal(typed, values) else values
         return values if self.dtype.kind in "iub" and not self._holds(values) else self._as_extension(values)
 
+    def _encode_levels(self, series: pd.Series) -> Floats:
+        if series.dtype == "str" and self._level_index.dtype == "str":
+            exact = pc.index_in(pa.array(series), pa.array(self._level_index))
+            if exact.null_count == series.isna().sum():
+                return np.array(exact, dtype=float)
+        codes, found = pd.factorize(series)
+        positions = self._level_index.get_indexer(found).astype(float)
+        for unmatched in np.flatnonzero(positions < 0):
+            position = self.code_of(found[unmatched])
+            positions[unmatched] = np.nan if position is None else position
+        return np.append(positions, np.nan)[codes]
+
     def _as_extension(self, values: Floats) -> Any:
         return pd.array(values, dtype="Float64").astype(self.dtype)
 
@@ -120,6 +131,8 @@ class Column:
         codes = np.fmax(values, -1).astype(np.intp)
         if isinstance(self.dtype, pd.CategoricalDtype):
             return pd.Categorical.from_codes(self._typed_levels[codes], dtype=self.dtype, validate=False)
+        if not isinstance(self.absent, float):
+            return pd.Series(np.array([*self.levels, self.absent], dtype=object)[codes], dtype=object, copy=False)
         taken = self._typed_levels.take(codes, allow_fill=True)
         return pd.Series(taken, dtype=object, copy=False) if self.dtype == np.dtype(object) else taken
 

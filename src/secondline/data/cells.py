@@ -21,7 +21,7 @@ from secondline.data.options import Format, Table, Wanted
 MOSTLY = 0.9
 """With this share of numbers or dates in a column, the other cells are mistakes rather than labels."""
 FEW_CODES = 12
-"""Up to this many distinct numbers beside a text such as '5+' are labels too."""
+"""Up to this many distinct numbers beside a repeated text such as '5+' are labels too."""
 _PADDING = " \t\r\n\u00a0\u202f\ufeff'"
 
 
@@ -133,7 +133,8 @@ class _TextColumn:
     def _numbers(self, numerals: Numerals, decimal: str | None, forced: bool, result: Table) -> pd.Series | None:
         numeric = numerals.numeric & self.present
         if not forced and (self.present & ~numeric).any():
-            if numeric.sum() <= FEW_CODES or named_as_identifier(self.name) or not self._mostly(numeric):
+            scale = numeric.sum() <= FEW_CODES and (self.present & ~numeric)[self.codes].sum() > 1
+            if scale or named_as_identifier(self.name) or not self._mostly(numeric):
                 return None
             self._refuse_strays(numeric, "number")
         mark = self._decimal_mark(numerals, decimal)

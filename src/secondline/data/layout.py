@@ -97,8 +97,8 @@ def _find_header(rows: Grid, candidates: list[int], format: Format, wanted: Want
 
 
 def _is_heading(row: Sequence[str], below: Grid, measured: list[int]) -> bool:
-    """Words wherever values are due, and nothing that the rows below repeat."""
-    if sum(_is_words(row, j) for j in measured) < 2 or any(_is_value(row, j) for j in measured):
+    """Words or nothing wherever values are due, as in a row of units, and nothing that the rows below repeat."""
+    if len(measured) < 2 or not any(_is_words(row, j) for j in measured) or any(_is_value(row, j) for j in measured):
         return False
     return not any(cell and cell == other for each in below for cell, other in zip(row, each, strict=False))
 

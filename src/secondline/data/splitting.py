@@ -18,7 +18,7 @@ from secondline.data.dates import Dates
 from secondline.data.typing import holds
 
 METHODS = ("random", "group", "time")
-_USUAL = {"train": ("train", "training", "dev", "development"), "test": ("test", "testing", "holdout", "hold-out")}
+USUAL_MARKS = {"train": ("train", "training", "dev", "development"), "test": ("test", "testing", "holdout", "hold-out")}
 _MOST_SAMPLES = 20
 _STRATA = 10
 
@@ -64,7 +64,7 @@ def by_column(marks: pd.Series, split: Split) -> dict[str, Ints]:
         )
     names = np.array([folded(label) for label in found.tolist()], dtype=object)
     shown = listed(sorted(set(map(trimmed, found))))
-    for sample, usual in _USUAL.items():
+    for sample, usual in USUAL_MARKS.items():
         given = getattr(split, sample)
         finder = LabelFinder(usual if given is None else given if isinstance(given, list | tuple) else [given])
         matched = np.array([finder.find(label) is not None for label in found.tolist()])

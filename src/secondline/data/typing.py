@@ -11,6 +11,7 @@ from pandas.api import types
 from secondline.core.errors import BadInput
 from secondline.core.labels import LabelFinder, folded, label_order, trimmed
 from secondline.core.schema import FLOAT, Column, Schema
+from secondline.data.limits import MOST_LEVELS
 
 Holds = Literal["number", "text", "date", "empty"]
 MOST_MERGED = 5_000
@@ -30,6 +31,8 @@ class Known:
     """Whether it must receive pandas' category type."""
     complete: bool = True
     """False where `levels` are only those that the model was seen to react to."""
+    absent: Any = np.nan
+    """How its training rows spelled a missing label."""
 
 
 def holds(series: pd.Series) -> Holds:
@@ -112,11 +115,17 @@ def _category(name: str, parts: list[pd.Series], known: Known | None, merge: boo
     pooled = pd.concat(parts if alike else [part.astype(object) for part in parts], ignore_index=True)
     counts = pooled.value_counts(sort=False)
     counts = counts[counts > 0]
+    if len(counts) > MOST_LEVELS and not known and alike and not isinstance(dtype, pd.CategoricalDtype):
+        # Only a private column may have so many, and nothing reads the order of its levels.
+        return Column(name, "categorical", dtype, tuple(counts.index.to_numpy().tolist()))
     if len(counts) > MOST_MERGED and not known and not types.is_object_dtype(counts.index.dtype):
         levels = counts.index.sort_values().tolist()
     else:
         levels = sorted(choose_levels(counts, known, merge and len(counts) <= MOST_MERGED), key=label_order)
-    return Column(name, "categorical", _level_type(levels, parts[0], known), tuple(levels))
+    gaps = parts[0][parts[0].isna()][:1].tolist() if types.is_object_dtype(dtype) else []
+    absent = None if gaps and gaps[0] is None else np.nan
+    absent = known.absent if known and known.levels else absent
+    return Column(name, "categorical", _level_type(levels, parts[0], known), tuple(levels), absent=absent)
 
 
 def choose_levels(counts: pd.Series, known: Known | None, merge: bool) -> list[Any]:

@@ -60,7 +60,7 @@ def _known_to_step(step: Any, origins: Origins) -> Iterator[tuple[Any, Known]]:
                 yield from _known(branch, [origins[j] for j in positions])
     elif is_a(step, "_BaseEncoder"):
         for origin, levels in zip(origins, step.categories_, strict=False):
-            yield origin, Known(tuple(level for level in levels.tolist() if not pd.isna(level)))
+            yield origin, _of_encoder(levels.tolist())
     elif is_a(step, "LGBMModel") or is_a(step, "XGBModel"):
         lightgbm = is_a(step, "LGBMModel")
         found = native_lightgbm.known(step.booster_) if lightgbm else native_xgboost.known(step.get_booster())
@@ -76,6 +76,13 @@ def _known_to_step(step: Any, origins: Origins) -> Iterator[tuple[Any, Known]]:
     else:
         for member in fitted_members(step):
             yield from _known(member, origins)
+
+
+def _of_encoder(levels: list[Any]) -> Known:
+    gaps = [level for level in levels if level is None or (isinstance(level, str) and not level.strip())]
+    has_nan = any(level is not None and pd.isna(level) for level in levels)
+    labels = tuple(level for level in levels if not pd.isna(level))
+    return Known(labels, absent=gaps[0] if gaps and not has_nan else np.nan)
 
 
 def _after(step: Any, origins: Origins) -> Origins:

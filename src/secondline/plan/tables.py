@@ -101,7 +101,7 @@ def _split(plan: Plan, tables: Tables) -> Tables:
         frames={name: whole.take(positions) for name, positions in rows.items()} | tables.frames,
         sources=dict.fromkeys(rows, source) | tables.sources,
         positions=rows,
-        notes=[*tables.notes, f"{source} was split {how}."],
+        notes=[*tables.notes, f"The table was split {how}."],
     )
 
 

@@ -1,0 +1,246 @@
+"""A file as people save it gives the clean file's values, or a message that names the setting."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.studies import case_of, loans
+
+from secondline.core.errors import BadInput
+from secondline.data import limits
+from secondline.data.options import Format, Wanted
+from secondline.data.reading import read_table
+
+CLEAN = loans(80).assign(opened=pd.Timestamp("2021-01-01") + pd.to_timedelta(np.arange(80) * 11, "D"))
+CLEAN.loc[[3, 9], "income"] = np.nan
+TEXT = CLEAN.to_csv(index=False)
+HEADER, *ROWS = TEXT.splitlines()
+
+
+def lines(*parts):
+    return "\n".join(parts) + "\n"
+
+
+def spelled(separator=",", decimal=".", **spellings):
+    columns = {name: CLEAN[name].map(spell, na_action="ignore") for name, spell in spellings.items()}
+    return CLEAN.assign(**columns).to_csv(index=False, sep=separator, decimal=decimal)
+
+
+def dates(pattern):
+    return spelled(opened=lambda day: day.strftime(pattern))
+
+
+SAVED = {
+    "semicolons and decimal commas": spelled(";", ","),
+    "quoted decimal commas": spelled(",", ","),
+    "tabs": spelled("\t"),
+    "bars": spelled("|"),
+    "spaces": spelled(" "),
+    "declared separator": "sep=;\n" + spelled(";"),
+    "byte-order mark": "\ufeff" + TEXT,
+    "UTF-16": spelled("\t").encode("utf-16"),
+    "CRLF": TEXT.replace("\n", "\r\n"),
+    "CR": TEXT.replace("\n", "\r"),
+    "title": lines("Loan book, March", "", HEADER, *ROWS),
+    "padded title": lines("Loan book,,,,,,", "Made on:,2024-03-01,,,,,", ",,,,,,", HEADER, *ROWS),
+    "units": lines(HEADER, "EUR,,,,,,", *ROWS),
+    "empty rows": lines(HEADER, "", *ROWS[:5], ",,,,,,", "  ", *ROWS[5:], ",,,,,,", ""),
+    "empty last column": TEXT.replace("\n", ",\n"),
+    "separator after the rows only": lines(HEADER, *(row + "," for row in ROWS)),
+    "total": lines(HEADER, *ROWS, "Total,12.5,96,,,31,"),
+    "remark": lines(HEADER, *ROWS, "", "(80 rows affected)"),
+    "two files joined": lines(HEADER, *ROWS[:40], HEADER, *ROWS[40:]),
+    "stray spaces": TEXT.replace(",", " , "),
+    "capital headings": lines(HEADER.replace("bad", "BAD"), *ROWS),
+    "mixed case": lines(HEADER, *(row.replace("rent", "RENT") if n % 5 == 0 else row for n, row in enumerate(ROWS))),
+    "single quotes": spelled(home=lambda label: f"'{label}'"),
+    "percent": spelled(rate=lambda rate: f"{100 * rate:.2f}%"),
+    "currency": spelled(income=lambda amount: f"${amount:,.2f}"),
+    "German currency": spelled(";", ",", income=lambda x: f"{x:,.2f} €".translate(str.maketrans(",.", ".,"))),
+    "French thousands": spelled(";", ",", income=lambda x: f"{x:,.2f}".replace(",", "\u202f").replace(".", ",")),
+    "Swiss thousands": spelled(income=lambda amount: f"CHF {amount:,.2f}".replace(",", "'")),
+    "words for a gap": CLEAN.to_csv(index=False, na_rep="#N/A"),
+    **{pattern: dates(pattern) for pattern in ("%d.%m.%Y", "%m/%d/%Y", "%d-%b-%y", "%B %d, %Y", "%d%b%Y:%H:%M:%S")},
+    **{pattern: dates(pattern) for pattern in ("%Y/%m/%d", "%m/%d/%Y %I:%M %p", "%Y-%m-%dT%H:%M:%SZ")},
+}
+
+
+def assert_as_clean(folder, source, **more):
+    found, clean = case_of(folder, path=source, **more), case_of(folder, path=CLEAN)
+    assert [(each.name, each.kind) for each in found.schema] == [(each.name, each.kind) for each in clean.schema]
+    assert found.schema["home"].levels == ("own", "rent", "with parents")
+    for name, sample in clean.samples.items():
+        np.testing.assert_array_equal(found.samples[name].values, sample.values)
+        np.testing.assert_array_equal(found.samples[name].y, sample.y)
+
+
+def table(folder, content, wanted=None, **format):
+    (folder / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_table(folder / "t.csv", Format(**format), wanted)
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_saved_file_gives_the_clean_values(how, tmp_path):
+    (tmp_path / "saved.csv").write_bytes(SAVED[how] if isinstance(SAVED[how], bytes) else SAVED[how].encode())
+    assert_as_clean(tmp_path, "saved.csv")
+
+
+def write_zip(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("book.csv", TEXT)
+
+
+def write_folder(path):
+    path.mkdir()
+    (path / "_SUCCESS").touch()
+    CLEAN[:50].to_parquet(path / "part-0.parquet", index=False)
+    CLEAN[50:].astype({"children": "int32"}).to_parquet(path / "part-1.parquet", index=False)
+
+
+def write_workbook(path):
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"Read me": ["The loans are on the next sheet."]}).to_excel(book, sheet_name="Notes", index=False)
+        CLEAN.to_excel(book, sheet_name="Loans", index=False, startrow=2, startcol=1)
+
+
+FORMATS = {
+    "book.csv.gz": lambda path: path.write_bytes(gzip.compress(TEXT.encode())),
+    "book.tsv.bz2": lambda path: path.write_bytes(bz2.compress(spelled("\t").encode())),
+    "book.csv.xz": lambda path: path.write_bytes(lzma.compress(TEXT.encode())),
+    "book.zip": write_zip,
+    "book.parquet": lambda path: (
+        CLEAN.set_axis(CLEAN.index * 2).assign(home=CLEAN["home"].to_numpy() + "  ").to_parquet(path)
+    ),
+    "book.feather": CLEAN.to_feather,
+    "parts": write_folder,
+    "book.XLSX": lambda path: (write_workbook(path.with_suffix(".xlsx")), path.with_suffix(".xlsx").rename(path)),
+    "book.dta": lambda path: CLEAN.to_stata(path, write_index=False),
+    "book.xpt": lambda path: __import__("pyreadstat").write_xport(
+        CLEAN.assign(opened=CLEAN["opened"].astype(str), owner=CLEAN["owner"] * 1), path, file_format_version=5
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_gives_the_clean_values(name, tmp_path):
+    FORMATS[name](tmp_path / name)
+    assert_as_clean(tmp_path, name)
+
+
+def test_parquet_folder_keeps_partitions_and_late_columns(tmp_path):
+    for month, columns in {"1": {"a": [1]}, "2": {"a": [2.5], "b": ["x"]}}.items():
+        (tmp_path / f"month={month}").mkdir()
+        pd.DataFrame(columns).to_parquet(tmp_path / f"month={month}" / "part.parquet")
+    assert read_table(tmp_path).frame.fillna("").to_dict("list") == {"a": [1, 2.5], "month": [1, 2], "b": ["", "x"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "setting", "value", "first"),
+    [
+        ("x,bad\n01/02/2024,0\n03/04/2024,1\n" * 1, "day_first", True, pd.Timestamp("2024-02-01").timestamp()),
+        ("x;bad\n1.234;0\n12.500;1\n", "decimal", ",", 1234),
+        ("x;bad\n1,234;0\n12,500;1\n", "decimal", ".", 1234),
+        ("x,bad\n12%,0\n14,1\n", "percent", "points", 12),
+        ("7,0\n8,1\n9,0\n", "columns", ["x", "bad"], 7),
+        ("x,bad,town\n7,0,Köln\n8,1,Bonn\n".encode("cp1252"), "encoding", "cp1252", 7),
+        ("x,bad\n" + "".join(f"{n}.5,{n % 2}\n" for n in range(30)) + "tbd,0\n", "na_values", "tbd", 0.5),
+    ],
+)
+def test_ambiguity_names_the_setting_that_settles_it(content, setting, value, first, tmp_path):
+    (tmp_path / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    with pytest.raises(BadInput, match=f"format.{setting}"):
+        case_of(tmp_path, train="t.csv", test="t.csv")
+    assert case_of(tmp_path, train="t.csv", test="t.csv", format={setting: value}).test.column("x")[0] == first
+
+
+def test_other_cells_settle_an_ambiguous_one(tmp_path):
+    frame = table(tmp_path, "a;b;c;d\n1.234;0,5;01/02/2024;13/02/2024\n850;1,5;03/04/2024;01/01/2024\n").frame
+    assert frame["a"].tolist() == [1234, 850] and frame["c"][0] == pd.Timestamp("2024-02-01")
+    late = table(tmp_path, "a;b\n" + "1;2\n" * 2000 + "1.234;0,5\n")
+    assert late.frame.iloc[-1].tolist() == [1234, 0.5]
+
+
+def test_negative_amounts_in_their_usual_spellings(tmp_path):
+    frame = table(tmp_path, 'a,b\n"($1,200.50)",1\n−3,1\n4-,1\n-$5,1\n"1,23,456",1\n').frame
+    assert frame["a"].tolist() == [-1200.5, -3, -4, -5, 123456]
+
+
+def test_none_and_na_are_levels_and_gaps_are_not(tmp_path):
+    rows = "".join(
+        f"{region},{n % 2},{size}\n"
+        for n, (region, size) in enumerate([("NA", 1), ("None", "NA"), ("EU", 2), ("", 3), ("NULL", 4)])
+    )
+    (tmp_path / "t.csv").write_text("region,bad,size\n" + rows)
+    case = case_of(tmp_path, train="t.csv", test="t.csv")
+    assert case.schema["region"].levels == ("EU", "NA", "None")
+    assert np.isnan(case.test.values).sum(axis=0).tolist() == [2, 1]
+    assert any("'NULL' counts as an empty cell" in note for note in case.notes)
+
+
+def test_as_text_keeps_codes_and_case_apart(tmp_path):
+    (tmp_path / "t.csv").write_text("zip,grade,bad\n007,a,0\n07,A,1\n")
+    case = case_of(tmp_path, train="t.csv", test="t.csv", format={"as_text": ["zip", "grade"]})
+    assert (case.schema["zip"].levels, case.schema["grade"].levels) == (("007", "07"), ("A", "a"))
+
+
+def test_scales_and_references_stay_labels(tmp_path):
+    rows = "".join(f"{['1', '2', '3+'][n % 3] if n > 40 else 1},{n if n else 'A1'}\n" for n in range(50))
+    found = table(tmp_path, "children,loan_id\n" + rows)
+    assert not found.doubts and set(found.frame.dtypes.astype(str)) == {"str"}
+
+
+def test_unreadable_column_that_nothing_needs_is_set_aside(tmp_path):
+    frame = CLEAN.assign(score=0.3, rate=CLEAN["rate"].astype(object).mask(CLEAN.index == 4, "ask Sam"))
+    case = case_of(tmp_path, {"scores": "score"}, test=frame)
+    assert "rate" in case.private and "Sam" not in str(case.describe()) and "read: rate" in str(case.notes)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "has no rows"),
+        (HEADER, "has no rows"),
+        (lines(HEADER, *ROWS[:9], ROWS[9] + ",secret", *ROWS[10:]), "Line 11 of t.csv has 8 cells"),
+        (lines(HEADER, *ROWS[:-1]) + ROWS[-1][:4], "Line 81 of t.csv has 1 cell"),
+        ("a,b\n" + "1,x\n" * 200 + '2,"y\n3,z\n4,w\n', "quote in row 201.*not closed"),
+        ("a,b,a\n1,2,3\n", "2 columns called 'a'"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "not UTF-8"),
+    ],
+    ids=range(7),
+)
+def test_broken_files_name_their_fault(content, cause, tmp_path):
+    with pytest.raises(BadInput, match=cause) as refusal:
+        table(tmp_path, content, Wanted(("a", "bad")))
+    assert "secret" not in str(refusal.value)
+
+
+def test_mixed_currencies_and_date_orders_are_doubted(tmp_path):
+    doubts = table(tmp_path, "a,b\n$5,13/01/2024\n€6,01/13/2024\n").doubts
+    assert "mixes currencies" in doubts["a"] and "day first in some" in doubts["b"]
+
+
+def test_workbook_with_two_tables_asks_for_the_sheet(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        CLEAN[:9].to_excel(book, sheet_name="Old", index=False)
+        CLEAN.to_excel(book, sheet_name="2024", index=False)
+    with pytest.raises(BadInput, match=r"Old and 2024.*format.sheet"):
+        case_of(tmp_path, path="book.xlsx")
+    assert_as_clean(tmp_path, {"path": "book.xlsx", "format": {"sheet": 2024}})
+
+
+def test_limits_are_refused(tmp_path, monkeypatch):
+    with pytest.raises(BadInput, match="10,001 columns, and the limit is 10,000"):
+        table(tmp_path, ",".join(f"c{n}" for n in range(10_001)) + "\n" + ",".join("1" * 10_001) + "\n")
+    with (tmp_path / "huge.csv").open("wb") as sparse:
+        sparse.truncate(limits.MOST_BYTES + 1)
+    with pytest.raises(BadInput, match="limit of 16 GiB"):
+        read_table(tmp_path / "huge.csv")
+    (tmp_path / "huge.csv").unlink()
+    monkeypatch.setattr(limits, "MOST_BYTES", 2**20)
+    (tmp_path / "small.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 2**20))
+    with pytest.raises(BadInput, match="more than the limit"):
+        read_table(tmp_path / "small.csv.gz")
