@@ -7,12 +7,11 @@ import pytest
 import statsmodels.formula.api as smf
 import xgboost
 from sklearn.linear_model import LogisticRegression
-from support.running import examine
 from support.studies import FEATURES, NUMBERS, case_of, loans, logistic
 
 from secondline.api.inputs import as_model
 from secondline.case.case import Case
-from secondline.core.errors import BadInput
+from secondline.core.errors import BadInput, NotApplicable
 
 BOOK = loans(400)
 X, Y = BOOK[FEATURES], BOOK["bad"]
@@ -100,10 +99,8 @@ def test_multiclass_outputs_follow_the_labels():
         Case(test=scored, target="bad", scores=["a", "b", "c"])
     case = Case(test=scored, target="bad", scores=["a", "b", "c"], classes=["mid", "high", "low"])
     np.testing.assert_allclose(case.predictions["test"], expected)
-    outcome = examine(case, "performance")
-    assert "no meaning for a multiclass" in str(
-        [check.reason for check in outcome.stages["performance"].checks.values()]
-    )
+    with pytest.raises(NotApplicable, match="no meaning for a multiclass"):
+        case.task.require("binary")
 
 
 def test_odd_column_names(tmp_path):

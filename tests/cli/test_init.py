@@ -4,7 +4,6 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from secondline.plan.deployment import find_deployments
 from support.studies import FEATURES, loans, logistic, write_plan
 from typer.testing import CliRunner
 
@@ -14,6 +13,7 @@ from secondline.cli.app import app
 from secondline.cli.dry_run import dry_run
 from secondline.core.errors import BadInput
 from secondline.plan.building import build_case
+from secondline.plan.deployment import find_deployments
 from secondline.plan.reading import read_plan, read_policy
 
 BOOK = loans(300)

@@ -39,7 +39,7 @@ SAVED = {
     "quoted decimal commas": spelled(",", ","),
     "tabs": spelled("\t"),
     "bars": spelled("|"),
-    "spaces": spelled(" "),
+    "runs of spaces": CLEAN.to_csv(index=False, sep=" ", na_rep="NA").replace(" 0.", "   0."),
     "declared separator": "sep=;\n" + spelled(";"),
     "byte-order mark": "\ufeff" + TEXT,
     "UTF-16": spelled("\t").encode("utf-16"),
@@ -141,7 +141,7 @@ def test_parquet_folder_keeps_partitions_and_late_columns(tmp_path):
 @pytest.mark.parametrize(
     ("content", "setting", "value", "first"),
     [
-        ("x,bad\n01/02/2024,0\n03/04/2024,1\n" * 1, "day_first", True, pd.Timestamp("2024-02-01").timestamp()),
+        ("x,bad\n01/02/2024,0\n03/04/2024,1\n", "day_first", True, pd.Timestamp("2024-02-01").timestamp()),
         ("x;bad\n1.234;0\n12.500;1\n", "decimal", ",", 1234),
         ("x;bad\n1,234;0\n12,500;1\n", "decimal", ".", 1234),
         ("x,bad\n12%,0\n14,1\n", "percent", "points", 12),
@@ -152,9 +152,11 @@ def test_parquet_folder_keeps_partitions_and_late_columns(tmp_path):
 )
 def test_ambiguity_names_the_setting_that_settles_it(content, setting, value, first, tmp_path):
     (tmp_path / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+    (tmp_path / "f.py").write_text("def p(frame):\n    return [0.5] * len(frame)\n")
+    model = {"function": "f.py:p"}
     with pytest.raises(BadInput, match=f"format.{setting}"):
-        case_of(tmp_path, train="t.csv", test="t.csv")
-    assert case_of(tmp_path, train="t.csv", test="t.csv", format={setting: value}).test.column("x")[0] == first
+        case_of(tmp_path, model, test="t.csv")
+    assert case_of(tmp_path, model, test="t.csv", format={setting: value}).test.column("x")[0] == first
 
 
 def test_other_cells_settle_an_ambiguous_one(tmp_path):

@@ -1,5 +1,6 @@
 """Models behind MLflow URIs, from a real store."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -40,7 +41,9 @@ open("run", "w").write(run.info.run_id)
 pytestmark = pytest.mark.servers
 
 
-def test_uris_give_the_models_and_their_versions(tmp_path):
+def test_uris_give_the_models_and_their_versions(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     subprocess.run([sys.executable, "-c", LOG], input=pickle.dumps((MODEL, BOOK)), cwd=tmp_path, check=True)
 
     def case_for(uri, store="sqlite:///store.db"):
@@ -60,7 +63,10 @@ def test_uris_give_the_models_and_their_versions(tmp_path):
     with pytest.raises(BadInput, match="no MLflow store"):
         case_for("models:/pd/1", "sqlite:///typo.db")
 
+    folder = next(path.parents[1] for path in tmp_path.rglob("artifacts/factor.txt"))
+    assert case_of(tmp_path, {"path": str(folder)}, test=BOOK).model_fingerprint == vendor.model_fingerprint
     sent = cloudpickle.dumps(vendor.model)
     del vendor
     (tmp_path / "mlruns").rename(tmp_path / "moved")
     np.testing.assert_allclose(pickle.loads(sent).score(champion.test), 2 * BOOK["rate"] + 0.01 * BOOK["children"])
+    assert not (tmp_path / "mlflow.db").exists() and "MLFLOW_TRACKING_URI" not in os.environ

@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from secondline.case.probing import PROBE_ROWS, answer, spellings_known
+from secondline.case.probing import PROBE_ROWS, accepted_rows, answer, spellings_known
 from secondline.case.roles import Roles
+from secondline.core.arrays import Floats
 from secondline.core.errors import BadInput
 from secondline.core.labels import folded, trimmed
 from secondline.core.schema import Schema
@@ -18,6 +20,7 @@ from secondline.data.target import Target
 from secondline.data.typing import MOST_MERGED, Known, holds, infer_schema
 from secondline.models.adapt import Received
 from secondline.models.model import Model
+from secondline.models.scores import ScoresModel
 
 
 @dataclass(frozen=True)
@@ -92,30 +95,31 @@ def learn_inputs(received: Received, columns: Columns, target: Target, classes: 
     few = columns.only(columns.names, PROBE_ROWS)
     text = [name for name, (_, part) in zip(few.names, few.frames[0].items(), strict=True) if holds(part) == "text"]
     unexplained = [name for name in text if not (name in known and known[name].levels)]
-    if not (unexplained or columns.roles.categorical):
+    if received.build is ScoresModel or not (unexplained or columns.roles.categorical):
         return known
 
-    def trial(knowledge: Mapping[str, Known], tidy: bool = False) -> Model | None:
+    def trial(knowledge: Mapping[str, Known], tidy: bool) -> tuple[Model, Floats]:
         model = received.model(few.schema(knowledge, tidy), target, classes)
-        works = not model.cannot_predict and answer(model, model.schema.encode(few.frames[0])) is not None
-        return model if works else None
+        return model, model.schema.encode(few.frames[0])
+
+    def probed(model: Model, X: Floats, knowledge: dict[str, Known]) -> dict[str, Known]:
+        # The categories of a booster that needs them are those of the data, so there is nothing to ask it.
+        asked = [name for name in unexplained if not knowledge.get(name, Known()).as_category]
+        written = {name: columns.labels(name) for name in asked if name in columns.tidied}
+        return knowledge | spellings_known(model, X, written)
 
     # A booster behind a function, or behind a step of the team's own, needs pandas' category type.
     attempts = [known] + [
         known | {name: replace(known.get(name, Known()), as_category=True) for name in names if name in columns.names}
         for names in (unexplained, [*unexplained, *columns.roles.categorical])
     ]
-    for knowledge in attempts:
-        if model := trial(knowledge) or trial(knowledge, tidy=True):
-            written = {name: columns.labels(name) for name in unexplained if name in columns.tidied}
-            probed = spellings_known(model, few.frames[0], written)
-            # The categories of such a booster are those of the data, so its spellings are kept as they are written.
-            return knowledge | {name: each for name, each in probed.items() if not _needs_category(knowledge, name)}
-    return known
-
-
-def _needs_category(knowledge: Mapping[str, Known], name: str) -> bool:
-    return name in knowledge and knowledge[name].as_category
+    for knowledge, tidy in product(attempts, (False, True) if columns.tidied else (False,)):
+        model, X = trial(knowledge, tidy)
+        if answer(model, X) is not None:
+            return probed(model, X, knowledge)
+    model, X = trial(known, tidy=False)
+    rows = accepted_rows(model, X) if columns.tidied else X[:0]
+    return probed(model, rows, known) if len(rows) else known
 
 
 def merging_notes(columns: Columns, schema: Schema, private: Collection[str]) -> list[str]:

@@ -15,6 +15,7 @@ from secondline.models.model import Model
 
 PROBE_ROWS = 300
 MOST_SPELLINGS = 300
+_ROWS_TRIED_ALONE = 60
 _NONSENSE = "\u2400no such level"
 
 
@@ -27,16 +28,17 @@ def answer(model: Model, X: Floats) -> Floats | None:
     return predictions if np.isfinite(predictions).any() else None
 
 
-def spellings_known(model: Model, frame: pd.DataFrame, written: Mapping[str, list[Any]]) -> dict[str, Known]:
+def accepted_rows(model: Model, X: Floats) -> Floats:
+    """Those of the first rows that the model scores when each is given alone."""
+    return X[[row for row in range(min(len(X), _ROWS_TRIED_ALONE)) if answer(model, X[row : row + 1]) is not None]]
+
+
+def spellings_known(model: Model, X: Floats, written: Mapping[str, list[Any]]) -> dict[str, Known]:
     """For each column in `written`, the spellings that the model reacts to, of those that tidying would change.
 
-    `model.schema` must hold labels as they are written, and `frame` a few rows.
+    `X` holds a few rows that the model accepts.
     """
-    if not (doubtful := {name: found for name, labels in written.items() if (found := _doubtful(labels))}):
-        return {}
-    X = model.schema.encode(frame)
-    if answer(model, X) is None:
-        return {}
+    doubtful = {name: found for name, labels in written.items() if (found := _doubtful(labels))}
     known = {}
     for name, spellings in doubtful.items():
         ask = _asker(model, X, name)

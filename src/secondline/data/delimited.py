@@ -93,7 +93,7 @@ def read_delimited(path: Path, format: Format, wanted: Wanted) -> Cells:
     if decimal is None:
         text |= {name for row in sample for name, cell in zip(layout.names, row, strict=False) if reads_two_ways(cell)}
     parse = {"delimiter": separator, "quote_char": format.quote, "newlines_in_values": format.quote.encode() in content}
-    convert = {
+    convert: dict[str, Any] = {
         "decimal_point": decimal or ".",
         "null_values": [*NO_NUMBER, *format.na_values],
         "true_values": ["True", "TRUE", "true"],
@@ -102,6 +102,11 @@ def read_delimited(path: Path, format: Format, wanted: Wanted) -> Cells:
         "check_utf8": False,
     }
     table, remarks = _parse(body, layout, parse, convert, skipped, source)
+    floats = {name: pa.string() for name in layout.names if pa.types.is_floating(table[name].type)}
+    if decimal is None and separator != "," and floats:
+        # Their points came too late to be seen above, and may separate thousands.
+        convert["column_types"] |= floats
+        table, remarks = _parse(body, layout, parse, convert, skipped, source)
     table, notes = without_furniture(table, wanted, source)
     return Cells(table, [*layout.notes, *remarks, *notes], decimal, None if separator == ";" else ".")
 

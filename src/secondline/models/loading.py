@@ -1,7 +1,9 @@
 """Load a fitted model from a file, a Python function or an MLflow URI."""
 
+import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from importlib import import_module
@@ -19,6 +21,7 @@ from secondline.models.own_code import as_main, importable, run_file
 from secondline.models.pickles import load_pickle
 from secondline.models.pyfunc import PyfuncFunction
 
+_STORE_VARIABLE = "MLFLOW_TRACKING_URI"
 _FLAVOURS = ("sklearn", "xgboost", "lightgbm", "statsmodels", "onnx")
 
 
@@ -125,11 +128,11 @@ def load_uri(uri: str, tracking_uri: str | None) -> Loaded:
     # MLflow would create an empty store, and then report only that the model is not in it.
     if store.startswith("sqlite:///") and not Path(store.removeprefix("sqlite:///").partition("?")[0]).is_file():
         raise BadInput(f"There is no MLflow store at {store} to find {uri} in: set `model.tracking_uri`.")
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, _using_store(store):
         try:
-            registered = _registered(uri, mlflow.MlflowClient(store, store))
+            registered = _registered(uri, mlflow.MlflowClient())
             exact = "models:/{}/{}".format(*registered) if registered else uri
-            local = mlflow.artifacts.download_artifacts(exact, dst_path=scratch, tracking_uri=store, registry_uri=store)
+            local = mlflow.artifacts.download_artifacts(exact, dst_path=scratch)
         except Exception as error:
             cause = without_secrets(str(error).splitlines()[0], store)
             raise BadInput(f"{uri} cannot be fetched from {masked(store)}: {cause}") from None
@@ -138,6 +141,25 @@ def load_uri(uri: str, tracking_uri: str | None) -> Loaded:
                 raise BadInput(f"{uri} holds no MLflow model.")
             return load_file(Path(local))
         return replace(_load_package(Path(local)), registered=registered)
+
+
+@contextmanager
+def _using_store(store: str) -> Iterator[None]:
+    """For `models:/` URIs MLflow reads its global setting, whatever store a call names."""
+    import mlflow
+
+    variable = os.environ.get(_STORE_VARIABLE)
+    before = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
+    if store == before:
+        yield
+        return
+    mlflow.set_tracking_uri(store)
+    try:
+        yield
+    finally:
+        mlflow.set_tracking_uri(before)
+        os.environ.pop(_STORE_VARIABLE, None)
+        os.environ.update({_STORE_VARIABLE: variable} if variable else {})
 
 
 def _registered(uri: str, client: Any) -> tuple[str, str] | None:
