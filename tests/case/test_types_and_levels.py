@@ -75,10 +75,17 @@ def test_padded_model_is_shown_with_plain_labels(tmp_path):
     assert home.levels[0] == " own" and home.spell(0) == "own" and home.code_of("OWN") == 0
 
 
-def test_booster_behind_a_function_gets_categories(tmp_path):
-    frame = X.astype({"home": "category"})
+@pytest.mark.parametrize("how", ["padded", "two cases"])
+def test_booster_behind_a_function_gets_categories(how, tmp_path):
+    frame = X.assign(home=FITTED_ON[how]).astype({"home": "category"})
     model = lightgbm.LGBMClassifier(n_estimators=5, verbose=-1, min_data_per_group=5).fit(frame, Y)
-    assert_own_predictions(case_of(tmp_path, opaque(model), test=BOOK), model, frame)
+    assert_own_predictions(case_of(tmp_path, opaque(model), test=frame.assign(bad=Y)), model, frame)
+
+
+def test_padded_label_that_matters_only_in_late_rows(tmp_path):
+    (tmp_path / "f.py").write_text("def p(f):\n    return 0.1 + 0.5 * ((f['home'] == ' own') & (f['income'] > 1e6))\n")
+    book = pd.concat([BOOK, BOOK.assign(income=2e6)]).assign(home=lambda frame: " " + frame["home"])
+    assert case_of(tmp_path, {"function": "f.py:p"}, test=book).predictions["test"].max() == 0.6
 
 
 def test_category_of_numbers_and_a_level_unseen_in_training(tmp_path):

@@ -59,12 +59,10 @@ class Columns:
         return infer_schema(self.frames, coded, self.roles.missing, known, self.tidied if tidy else (), self.settled)
 
     def labels(self, name: str) -> list[Any]:
-        """The distinct texts of a column, as they are written."""
-        parts = [frame.iloc[:, 0] for frame in self.only([name]).frames]
-        found = [part.dropna().unique() for part in parts if holds(part) == "text"]
-        return (
-            [] if any(len(each) > MOST_MERGED for each in found) else list(dict.fromkeys(np.concatenate([[], *found])))
-        )
+        """The distinct texts of a column as they are written, the commonest first. None where none is merged."""
+        parts = [part for frame in self.only([name]).frames if holds(part := frame.iloc[:, 0]) == "text"]
+        counts = pd.concat(parts).value_counts() if parts else pd.Series()
+        return counts.index[counts > 0].tolist() if len(counts) <= MOST_MERGED else []
 
 
 def find_identifiers(columns: Columns, schema: Schema, values: Sequence[np.ndarray]) -> tuple[str, ...]:
@@ -103,9 +101,7 @@ def learn_inputs(received: Received, columns: Columns, target: Target, classes: 
         return model, model.schema.encode(few.frames[0])
 
     def probed(model: Model, X: Floats, knowledge: dict[str, Known]) -> dict[str, Known]:
-        # The categories of a booster that needs them are those of the data, so there is nothing to ask it.
-        asked = [name for name in unexplained if not knowledge.get(name, Known()).as_category]
-        written = {name: columns.labels(name) for name in asked if name in columns.tidied}
+        written = {name: columns.labels(name) for name in unexplained if name in columns.tidied}
         return knowledge | spellings_known(model, X, written)
 
     # A booster behind a function, or behind a step of the team's own, needs pandas' category type.
@@ -125,7 +121,7 @@ def learn_inputs(received: Received, columns: Columns, target: Target, classes: 
 def merging_notes(columns: Columns, schema: Schema, private: Collection[str]) -> list[str]:
     notes = []
     for column in schema.select(sorted(columns.tidied)).without(private):
-        if not column.categorical:
+        if not 0 < len(column.levels) <= MOST_MERGED:
             continue
         codes = {label: column.code_of(label) for label in columns.labels(column.name)}
         if emptied := sorted({f"'{trimmed(label)}'" for label, code in codes.items() if code is None}):

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from secondline.case import guards
+from secondline.case import conventions, guards
 from secondline.case.assembly import Columns, find_identifiers, learn_inputs, merging_notes, model_inputs
 from secondline.case.decision import Decision
 from secondline.case.origin import Origin
@@ -26,7 +26,6 @@ from secondline.models.benchmarks import fit_benchmark, known_benchmarks
 from secondline.models.estimator import EstimatorModel
 from secondline.models.exposed import ExposedModel
 from secondline.models.model import Model, fitting_weights
-from secondline.models.scores import ScoresModel
 from secondline.models.untrained import UntrainedModel
 
 Direction = Literal["increasing", "decreasing"]
@@ -93,7 +92,7 @@ class Case:
         }
         """The model's own predictions for each sample."""
         if received:
-            self._confirm_guesses(received, classes, predicts)
+            self.notes += conventions.confirm(self, received, classes, predicts)
         self.notes = list(dict.fromkeys([*([] if self.has_train else [_ALL_HOLD_OUT]), *self.notes, *self.model.notes]))
 
     @property
@@ -246,29 +245,11 @@ class Case:
         exposure = exposure_of(self.roles, self.target)
         if predicts and not exposure:
             raise BadInput("`predicts` needs an `exposure` or an `offset`.")
-        totals = exposure and (predicts or _usual_output(model, exposure.column)) == "total"
+        totals = exposure and (predicts or conventions.usual_output(model, exposure.column)) == "total"
         uneven = fitting_weights(self.samples.get("train", self.test)) is not None
         if isinstance(model, EstimatorModel) and uneven and (self.roles.weight or not totals):
             model.cannot_refit = model.cannot_refit or model.cannot_weigh
         return ExposedModel(model, exposure, self.schema) if exposure and totals != self.task.classifies else model
-
-    def _confirm_guesses(self, received: Received, classes: Sequence[Any], predicts: str | None) -> None:
-        exposure = exposure_of(self.roles, self.target)
-        numbered = received.assumes_classes(self.target, classes)
-        if numbered and (received.signature.classes or self.task.name == "multiclass"):
-            order = np.argsort(getattr(self.model, "inner", self.model).class_positions)
-            labels = listed((self.task.classes[position] for position in order), 30)
-            self.notes.append(f"The model's outputs carry no labels, and are taken as {labels} (`model.classes`).")
-        if self.task.classifies and not received.signature.classes and np.isin(self.predictions["test"], (0, 1)).all():
-            self.notes.append("Every prediction is 0 or 1. If the model can give probabilities, validate those.")
-        for name, sample in [(name, each) for name, each in self.samples.items() if each.has_outcomes][:1]:
-            if numbered and self.task.name == "binary" and received.guesses_event(self.target):
-                guards.require_event_side(self.predictions[name], sample, self.task)
-            if numbered and self.task.name == "multiclass":
-                guards.require_class_order(self.predictions[name], sample, self.task)
-            if exposure and predicts is None:
-                usual = _usual_output(getattr(self.model, "inner", self.model), exposure.column)
-                guards.require_scale(self.predictions[name], sample, exposure, usual)
 
 
 def _by_name(train: Any, test: Any, samples: Mapping[str, Any]) -> dict[str, Any]:
@@ -280,10 +261,6 @@ def _by_name(train: Any, test: Any, samples: Mapping[str, Any]) -> dict[str, Any
 def _by_natural_order(names: Iterable[str]) -> list[str]:
     """So that the order of a file's columns changes no figure. x2 comes before x10."""
     return sorted(names, key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(12), name.casefold()), name))
-
-
-def _usual_output(model: Model, exposure: str) -> str:
-    return "total" if isinstance(model, ScoresModel) or exposure in model.schema else "rate"
 
 
 def _per_unit(column: str, is_offset: bool) -> str:

@@ -34,28 +34,36 @@ def accepted_rows(model: Model, X: Floats) -> Floats:
 
 
 def spellings_known(model: Model, X: Floats, written: Mapping[str, list[Any]]) -> dict[str, Known]:
-    """For each column in `written`, the spellings that the model reacts to, of those that tidying would change.
+    """For each column in which tidying would change a label, the spellings that the model must receive.
 
-    `X` holds a few rows that the model accepts.
+    `X` holds a few rows that the model accepts, and `written` each column's labels, the commonest first.
     """
-    doubtful = {name: found for name, labels in written.items() if (found := _doubtful(labels))}
     known = {}
-    for name, spellings in doubtful.items():
+    for name, labels in written.items():
+        if not (families := _doubtful(labels)):
+            continue
         ask = _asker(model, X, name)
-        unknown, missing = ask(_NONSENSE), ask(None)
-        reacts = [each for each in spellings if _differs(ask(each), unknown)]
+        unknown = ask(_NONSENSE)
+        tried = [spelling for family in families for spelling in family][:MOST_SPELLINGS]
+        levels = [spelling for spelling in tried if _differs(ask(spelling), unknown)]
+        # A label that moves none of these rows may move others. It is trimmed only if the model's own are.
+        if not levels or any(level != trimmed(level) for level in levels):
+            settled = {*map(folded, levels), *DOUBTFUL_LABELS}
+            levels += [family[0] for family in families if folded(family[0]) not in settled]
         # To a model that tells a missing value from an unknown label, 'NA' was a missing value.
-        known[name] = Known(tuple(reacts or [_NONSENSE]), complete=_differs(missing, unknown))
+        na_is_empty = _differs(ask(None), unknown)
+        as_category = isinstance(model.schema[name].dtype, pd.CategoricalDtype)
+        known[name] = Known(tuple(levels or [_NONSENSE]), as_category, complete=False, na_is_empty=na_is_empty)
     return known
 
 
-def _doubtful(labels: list[Any]) -> list[str]:
+def _doubtful(labels: list[Any]) -> list[list[str]]:
+    """The candidate spellings of each label that has more than one, or that may stand for an empty cell."""
     families: dict[str, dict[str, None]] = {}
     for label in labels:
         if isinstance(label, str):
-            families.setdefault(folded(label), {}).update(dict.fromkeys([trimmed(label), label.strip(), label]))
-    found = [each for key, family in families.items() if len(family) > 1 or key in DOUBTFUL_LABELS for each in family]
-    return found if len(found) <= MOST_SPELLINGS else []
+            families.setdefault(folded(label), {}).update(dict.fromkeys([label, label.strip(), trimmed(label)]))
+    return [list(family) for key, family in families.items() if len(family) > 1 or key in DOUBTFUL_LABELS]
 
 
 def _asker(model: Model, X: Floats, name: str) -> Callable[[str | None], Floats | None]:

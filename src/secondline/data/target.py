@@ -71,7 +71,7 @@ def infer_target(
 
 
 def _labels(counts: pd.Series, classes: Sequence[Any]) -> list[Any]:
-    labels = choose_levels(counts, Known(tuple(classes), complete=False), merge=True)
+    labels = choose_levels(counts, Known(tuple(classes), na_is_empty=False), merge=True)
     # A column of 0 and 1 with gaps is read as floats.
     return [int(label) if isinstance(label, float) and label.is_integer() else label for label in labels]
 

@@ -30,7 +30,9 @@ class Known:
     as_category: bool = False
     """Whether it must receive pandas' category type."""
     complete: bool = True
-    """False where `levels` are only those that the model was seen to react to."""
+    """False where `levels` are only some, found by asking the model."""
+    na_is_empty: bool = True
+    """Whether a label such as 'NA' or 'None' that is not among `levels` was an empty cell to it."""
     absent: Any = np.nan
     """How its training rows spelled a missing label."""
 
@@ -124,7 +126,7 @@ def _category(name: str, parts: list[pd.Series], known: Known | None, merge: boo
         levels = sorted(choose_levels(counts, known, merge and len(counts) <= MOST_MERGED), key=label_order)
     gaps = parts[0][parts[0].isna()][:1].tolist() if types.is_object_dtype(dtype) else []
     absent = None if gaps and gaps[0] is None else np.nan
-    absent = known.absent if known and known.levels else absent
+    absent = known.absent if known and known.levels and known.complete else absent
     return Column(name, "categorical", _level_type(levels, parts[0], known), tuple(levels), absent=absent)
 
 
@@ -132,7 +134,7 @@ def choose_levels(counts: pd.Series, known: Known | None, merge: bool) -> list[A
     """One spelling for each label: the model's own, or else the commonest."""
     remembered = known.levels if known else ()
     finder, levels = LabelFinder(remembered), {}
-    empty = DOUBTFUL_LABELS if known and remembered and known.complete else NO_LABEL
+    empty = DOUBTFUL_LABELS if known and remembered and known.na_is_empty else NO_LABEL
     numbers = LabelFinder([label for label in counts.index.tolist() if not isinstance(label, str)])
     for label, _ in sorted(counts.items(), key=lambda pair: (-pair[1], str(pair[0]))):
         label = label.item() if isinstance(label, np.generic) else label
@@ -146,14 +148,14 @@ def choose_levels(counts: pd.Series, known: Known | None, merge: bool) -> list[A
 
 
 def _level_type(levels: list[Any], first: pd.Series, known: Known | None) -> Any:
-    dtype = first.dtype
-    if isinstance(dtype, pd.CategoricalDtype) and not (known and known.levels):
+    dtype, remembered = first.dtype, known.levels if known and known.complete else ()
+    if isinstance(dtype, pd.CategoricalDtype) and not remembered:
         unseen = [level for level in levels if level not in dtype.categories]
         return pd.CategoricalDtype([*dtype.categories, *unseen], dtype.ordered) if unseen else dtype
     if known and known.as_category:
         # A level that the model never saw reaches it as missing, which is how the libraries treat one.
         present = LabelFinder(first.dropna().unique().tolist())
-        categories = known.levels or sorted((each for each in levels if present.find(each) is not None), key=_as_pandas)
+        categories = remembered or sorted((each for each in levels if present.find(each) is not None), key=_as_pandas)
         return pd.CategoricalDtype(list(categories), getattr(dtype, "ordered", False))
     if isinstance(dtype, pd.CategoricalDtype):
         return pd.CategoricalDtype(

@@ -6,7 +6,8 @@ from datetime import date
 from pathlib import Path
 
 from secondline.case.case import Case
-from secondline.case.guards import CannotScore, require_fractions
+from secondline.case.conventions import require_fractions
+from secondline.case.guards import CannotScore
 from secondline.case.origin import Origin
 from secondline.case.roles import DataRoles
 from secondline.checks.agenda import Agenda

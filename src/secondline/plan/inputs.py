@@ -54,26 +54,18 @@ class Source(Settings):
         return dump(self)["path"] if self.path and not self.format else dump(self)
 
 
-def _as_given(given: Any) -> Any:
-    return given
-
-
-SourceOrPath = Annotated[Source, BeforeValidator(_as_given, json_schema_input_type=Source | str)]
-SplitOrWord = Annotated[Split, BeforeValidator(_as_given, json_schema_input_type=Split | str)]
-
-
 class DataPlan(DataRoles):
     """The rows, and the roles of their columns."""
 
-    path: SourceOrPath | None = None
+    path: Source | None = None
     """One table. It is split by `split`, or for a model trained here. Otherwise all of it is hold-out."""
-    train: SourceOrPath | None = None
+    train: Source | None = None
     """The rows that the model was fitted on."""
-    test: SourceOrPath | None = None
+    test: Source | None = None
     """The hold-out rows."""
-    samples: dict[str, SourceOrPath] = {}
+    samples: dict[str, Source] = {}
     """Further hold-out samples by name, such as an out-of-time one. They may lack outcomes."""
-    split: SplitOrWord | None = None
+    split: Split | None = None
     """How `path` is split: `random`, `group`, `time`, the name of a column, or these settings."""
     test_share: float = Field(0.25, gt=0, lt=1)
     """The share of the rows that a split holds out."""
