@@ -200,7 +200,7 @@ class Splitter:
     def fit(cls, column: Column, position: int, values: Floats, count: int) -> "Splitter":
         bins = Bins.fit(column, values, MOST_LEVELS if column.categorical else count)
         if column.kind == "numeric" and not bins.single_valued and len(bins.cuts):
-            bins = replace(bins, cuts=_as_printed(bins.cuts))
+            bins = replace(bins, cuts=as_printed(bins.cuts))
         return cls(bins, position, bool(np.isnan(values).any()))
 
     def best(self, codes: Ints, totals: Floats, weights: Floats, fewest: int) -> tuple[float, Condition | None]:
@@ -217,7 +217,7 @@ class Splitter:
         gains = (left[0] / left[1] - right[0] / right[1]) ** 2 * left[1] * right[1] / (left[1] + right[1])
         # Rounded, so that the scale of the weights does not break a tie.
         chosen = int(gains.astype(np.float32).argmax())
-        return float(np.float32(gains[chosen])), self._condition(sides[chosen])
+        return float(np.float32(gains[chosen])), self.condition(sides[chosen])
 
     def _sides(self, sums: Floats) -> Mask:
         """One line for each candidate, which marks the bins on its first side."""
@@ -230,19 +230,20 @@ class Splitter:
         joining = [apart[:count] for count in range(len(apart) + 1)] + [apart[k:] for k in range(1, len(apart))]
         return np.concatenate([below | np.isin(np.arange(size), each) for each in joining])
 
-    def _condition(self, side: Mask) -> Condition:
+    def condition(self, side: Mask) -> Condition:
+        """What passes the marked bins. Those of a number must be next to each other."""
         column, ordinary = self.bins.column, self.bins.ordinary
         gaps = Condition(column, self.position, missing=bool(side[-1]), has_gaps=self.has_gaps)
         if column.categorical:
             levels = np.arange(len(column.levels), dtype=float)
             return replace(gaps, codes=frozenset(levels[side[self.bins.assign(levels)]].tolist()))
-        count = int(side[:ordinary].sum())
-        high = -math.inf if not count else math.inf if count == ordinary else float(self.bins.cuts[count - 1])
+        ends, marked = [-math.inf, *self.bins.cuts[: ordinary - 1].tolist(), math.inf], np.flatnonzero(side[:ordinary])
+        low, high = (ends[marked[0]], ends[marked[-1] + 1]) if len(marked) else (-math.inf, -math.inf)
         codes = frozenset(code for k, code in enumerate(column.special) if side[ordinary + k])
-        return replace(gaps, high=high, codes=codes)
+        return replace(gaps, low=low, high=high, codes=codes)
 
 
-def _as_printed(cuts: Floats) -> Floats:
+def as_printed(cuts: Floats) -> Floats:
     """Cuts with three significant digits, or whole, unless that would merge most of them."""
     short = np.unique([round(cut) if 100 <= abs(cut) < 1e15 else float(f"{cut:.3g}") for cut in cuts.tolist()])
     return short.astype(float) if 2 * len(short) > len(cuts) else cuts

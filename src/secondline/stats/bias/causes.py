@@ -1,0 +1,160 @@
+"""Gather a search's terms into causes, and measure on other rows what correcting each would gain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from secondline.core.arrays import Floats, Ints, Mask
+from secondline.stats.bias.boxes import Box, BoxSearch, as_region, inside
+from secondline.stats.bias.fit import Fit
+from secondline.stats.bias.search import Search, Trial
+from secondline.stats.regions import Region
+
+LARGEST_REGION = 0.25
+"""A box that holds more of the rows is described as an interaction."""
+PART_OF_WHOLE = 5.0
+"""An effect this many times the size of an interaction that involves it is a cause of its own."""
+
+
+@dataclass(frozen=True)
+class Cause:
+    features: tuple[str, ...]
+    form: str
+    """Of its largest term; `region` where one small box is the whole of it."""
+    p_value: float
+    saved: Floats
+    """Each row's fall in loss, under a correction fitted to other rows."""
+    piece: Floats
+    """Each row's correction on the link scale, fitted to all rows."""
+    worst: Region
+    worst_rows: Mask
+    rival: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    causes: list[Cause]
+    correction: Floats
+    """For each row, all terms together, fitted to other rows."""
+    rescaled: bool
+    """Whether the predictions' own scale needed correcting."""
+
+
+def diagnose(search: Search, folds: Ints) -> Diagnosis:
+    problem, kept = search.problem, search.kept
+    blocks = [_found_elsewhere(search, k) for k in range(len(kept))]
+
+    def fitted(members: Sequence[int]) -> Fit:
+        return Fit(problem, [blocks[k] for k in members])
+
+    def loss(fit: Fit) -> Floats:
+        return problem.loss(problem.margin + fit.held_out(folds))
+
+    correction = fitted(range(len(kept))).held_out(folds)
+    level_only, joint = loss(fitted([])), problem.loss(problem.margin + correction)
+    causes = []
+    for members in grouped(search):
+        piece = np.sum([search.fit.piece(k) for k in members], axis=0)
+        alone = fitted(members)
+        # Shrinking a noisy model also shrinks its real effects, which then seem to be missed. So a cause must
+        # help the model as it is, in the same direction, and also once everything else is corrected.
+        agrees = np.cov(piece, alone.margin - problem.margin, aweights=alone.information)[0, 1] > 0
+        savings = [(level_only - loss(alone)) * agrees]
+        if len(members) < len(kept):
+            savings.append(loss(fitted([k for k in range(len(kept)) if k not in members])) - joint)
+        causes.append(_cause(search, members, piece, min(savings, key=lambda saved: problem.weights @ saved)))
+    causes.sort(key=lambda cause: -(problem.weights @ cause.saved))
+    return Diagnosis(causes, correction, any(not trial.term.positions for trial in kept))
+
+
+def grouped(search: Search) -> list[list[int]]:
+    """Positions in `search.kept`, by cause. The first term of each has all of the cause's columns."""
+    by_columns: dict[tuple[int, ...], list[int]] = {}
+    for k in sorted(range(len(search.kept)), key=lambda k: -search.kept[k].gain):
+        if positions := search.kept[k].term.positions:
+            by_columns.setdefault(positions, []).append(k)
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for positions, members in sorted(by_columns.items(), key=lambda each: -len(each[0])):
+        wider = (each for each in groups if set(positions) < set(each))
+        whole = next((each for each in wider if _is_part(search, members, by_columns[each])), positions)
+        groups.setdefault(whole, []).extend(members)
+    return list(groups.values())
+
+
+def _is_part(search: Search, part: list[int], whole: list[int]) -> bool:
+    """A product g(a)·h(b) brings with it an effect of `a` in the shape of g. Another shape is another cause."""
+    own, theirs = (sum(search.kept[k].gain for k in members) for members in (part, whole))
+    positions = search.kept[whole[0]].term.positions
+    if own > PART_OF_WHOLE * theirs or own < theirs / PART_OF_WHOLE or len(positions) > 2:
+        return own <= PART_OF_WHOLE * theirs
+    first = search.kept[part[0]].term.positions[0]
+    second = next(each for each in positions if each != first)
+    across, down = search.grid.shapes[first].shares, search.grid.shapes[second].shares
+    cells = np.zeros((len(across) * len(down), len(search.grid)), dtype=np.int16)
+    cells[:, first], cells[:, second] = np.divmod(np.arange(len(cells)), len(down))
+
+    def on_cells(members: list[int]) -> Floats:
+        values = sum(search.kept[k].term.columns(cells) @ search.fit.coefficients[search.fit.spans[k]] for k in members)
+        table = np.reshape(values, (len(across), len(down)))
+        return (table - across @ table) * np.sqrt(across)[:, None]
+
+    effect, surface = on_cells(part)[:, 0], on_cells(whole)
+    profile = np.linalg.svd((surface - (surface @ down)[:, None]) * np.sqrt(down))[0][:, 0]
+    return bool((profile @ effect) ** 2 > 0.2 * (effect @ effect))
+
+
+def _found_elsewhere(search: Search, k: int) -> Floats:
+    """A term's columns. The edges of a box are chosen again for each fold, without it."""
+    trial = search.kept[k]
+    if trial.term.form != "box":
+        return trial.columns
+    score, variance = Fit(search.problem, [each.columns for each in search.kept if each is not trial]).working()
+    column = trial.columns[:, 0].copy()
+    for fold in np.unique(search.folds):
+        fresh = search.folds == fold
+        _, box = BoxSearch(search.grid, trial.term.positions, score, variance, ~fresh).best(price=2.0)
+        found = inside(box, search.grid.codes)
+        column[fresh] = (found if np.mean(found == (trial.columns[:, 0] > 0)) > 0.5 else ~found)[fresh]
+    return column[:, None]
+
+
+def _cause(search: Search, members: list[int], piece: Floats, saved: Floats) -> Cause:
+    grid, trials = search.grid, [search.kept[k] for k in members]
+    lead, names = trials[0], grid.schema.names
+    positions = lead.term.positions
+    is_region = _is_region(lead, trials, search.problem.design.shares)
+    box = lead.term.box if is_region else _worst_box(search, positions, piece)
+    return Cause(
+        features=tuple(names[position] for position in positions),
+        form="region" if is_region else lead.term.form,
+        p_value=min(each.p_value for each in search.entered if set() < set(each.term.positions) <= set(positions)),
+        saved=saved,
+        piece=piece,
+        worst=as_region(box, grid),
+        worst_rows=inside(box, grid.codes),
+        rival=tuple(names[position] for position in lead.rival if position not in positions),
+    )
+
+
+def _is_region(lead: Trial, trials: list[Trial], shares: Floats) -> bool:
+    if lead.term.form != "box" or len(lead.term.positions) < 2:
+        return False
+    return shares @ lead.columns[:, 0] <= LARGEST_REGION and lead.gain >= 0.75 * sum(each.gain for each in trials)
+
+
+def _worst_box(search: Search, positions: tuple[int, ...], piece: Floats) -> Box:
+    """Where the fitted correction is largest. Cubing it draws the box to the extreme rows."""
+    information = search.fit.information / search.fit.information.sum()
+    centred = piece - information @ piece
+    emphasis = (centred / (np.abs(centred).max() or 1)) ** 3
+    limit = np.quantile(np.abs(emphasis), 0.97) or 1.0
+    boxes = BoxSearch(search.grid, positions, information * np.clip(emphasis / limit, -1, 1), information)
+    value, box = boxes.best(price=0.0)
+    value, box = boxes.best(price=0.1 * value)
+    if len(box) == 1 and inside(box, search.grid.codes).mean() > 0.5:
+        [(position, bins)] = box.items()
+        edges = np.diff(bins[: search.grid.shapes[position].splitter.bins.ordinary].astype(int)) != 0
+        if edges.sum() < 2 or not search.grid.shapes[position].ordered:
+            return {position: ~bins}
+    return box
