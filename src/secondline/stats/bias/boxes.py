@@ -1,7 +1,7 @@
 """Search for the box, of up to three conditions, in which scores lean furthest one way."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -26,6 +26,17 @@ def as_region(box: Box, grid: Grid) -> Region:
     return Region(tuple(grid.shapes[position].splitter.condition(bins) for position, bins in box.items()))
 
 
+def ways_to_draw(box: Box, grid: Grid) -> float:
+    """How many clearly different boxes of this sort its columns allow."""
+    ways = 1.0
+    for position, bins in box.items():
+        shapes = grid.shapes[position]
+        filled, ordinary = int((shapes.shares > 0).sum()), bins[: shapes.splitter.bins.ordinary]
+        two_ends = ordinary.any() and not ordinary[0] and not ordinary[-1]
+        ways *= min(2.0 * filled, 25.0) * (8 if two_ends else 1) if shapes.ordered else 1.8**filled
+    return ways
+
+
 class BoxSearch:
     """A beam search, and then each condition chosen again given the others."""
 
@@ -46,24 +57,30 @@ class BoxSearch:
         bins = np.broadcast_to(np.arange(self.width), (len(shapes), self.width))
         # Special codes and gaps may go with either end.
         self.orders = np.stack([bins, (bins + ordinary) % self.width])
-        self.price = 2 * math.log(15 * len(grid))
-        """What one more condition must add to the statistic: about what the best of a blind search would."""
 
-    def best(self, price: float | None = None) -> tuple[float, Box]:
-        """The box with the highest statistic less the price of its conditions."""
-        price = self.price if price is None else price
+    def best(self, thrift: float = 1.0) -> tuple[float, Box]:
+        """The box with the most merit, which is its statistic less `thrift` times the price of its conditions."""
 
-        def merit(found: tuple[float, Box]) -> float:
-            return found[0] - price * sum(self._conditions(position, bins) for position, bins in found[1].items())
+        def ranked(found: Iterable[tuple[float, Box]]) -> list[tuple[float, Box]]:
+            return sorted(found, key=lambda each: thrift * self.price(each[1]) - each[0])
 
-        beam = self.narrowings({})[:BEAM]
+        # One condition fits as well as its opposite, but only one of them holds the box.
+        splits = [(value, *next(iter(box.items()))) for value, box in ranked(self.narrowings({}))[:BEAM]]
+        sides = [sorted([bins, ~bins], key=self.grid.shapes[j].shares.__matmul__) for _, j, bins in splits]
+        beam = [(value, {j: smaller}) for (value, j, _), (smaller, _) in zip(splits, sides, strict=True)]
         leaders = beam[:1]
+        beam += [(value, {j: larger}) for (value, j, _), (_, larger) in zip(splits[:2], sides, strict=False)]
         for _ in range(MOST_COLUMNS - 1):
-            grown = sorted((each for _, box in beam for each in self.narrowings(box)[:2]), key=lambda each: -each[0])
-            beam = list({frozenset(box): (value, box) for value, box in reversed(grown)}.values())
-            beam = sorted(beam, key=lambda each: -each[0])[:2]
-            leaders += [self._polished(*each) for each in beam[:1]]
-        return max(leaders, key=merit, default=(0.0, {}))
+            grown = ranked(each for _, box in beam for each in self.narrowings(box)[:3])
+            beam = ranked({frozenset(box): (value, box) for value, box in reversed(grown)}.values())[:2]
+            beam = ranked(self._polished(each, ranked) for each in beam)
+            leaders += beam[:1]
+        value, box = next(iter(ranked(leaders)), (0.0, {}))
+        return value - thrift * self.price(box), box
+
+    def price(self, box: Box) -> float:
+        """About the statistic that a blind search would reach with such conditions."""
+        return 2 * math.log(ways_to_draw(box, self.grid) * len(self.grid) ** len(box))
 
     def narrowings(self, box: Box) -> list[tuple[float, Box]]:
         """For each column, the best further condition on it. The best come first."""
@@ -90,16 +107,10 @@ class BoxSearch:
                 found.append((float(values[column].max()), box | {position: bins & box.get(position, True)}))
         return found
 
-    def _polished(self, value: float, box: Box) -> tuple[float, Box]:
-        for position in list(box) if len(box) > 1 else ():
-            others = {each: bins for each, bins in box.items() if each != position}
-            value, box = max([(value, box), *self.narrowings(others)[:1]], key=lambda each: each[0])
-        return value, box
-
-    def _conditions(self, position: int, bins: Mask) -> float:
-        """An interval closed at both ends took two choices, and a choice among many levels took more than one."""
-        shapes = self.grid.shapes[position]
-        if not shapes.ordered:
-            return max(1.0, (shapes.shares > 0).sum() / 10)
-        ordinary = bins[: shapes.splitter.bins.ordinary]
-        return 1.6 if ordinary.any() and not ordinary[0] and not ordinary[-1] else 1.0
+    def _polished(
+        self, found: tuple[float, Box], ranked: Callable[[list[tuple[float, Box]]], list[tuple[float, Box]]]
+    ) -> tuple[float, Box]:
+        for position in list(found[1]) if len(found[1]) > 1 else ():
+            others = {each: bins for each, bins in found[1].items() if each != position}
+            found = ranked([found, *self.narrowings(others)[:3]])[0]
+        return found

@@ -113,7 +113,7 @@ def _found_elsewhere(search: Search, k: int) -> Floats:
     column = trial.columns[:, 0].copy()
     for fold in np.unique(search.folds):
         fresh = search.folds == fold
-        _, box = BoxSearch(search.grid, trial.term.positions, score, variance, ~fresh).best(price=2.0)
+        _, box = BoxSearch(search.grid, trial.term.positions, score, variance, ~fresh).best(thrift=0.2)
         found = inside(box, search.grid.codes)
         column[fresh] = (found if np.mean(found == (trial.columns[:, 0] > 0)) > 0.5 else ~found)[fresh]
     return column[:, None]
@@ -150,11 +150,5 @@ def _worst_box(search: Search, positions: tuple[int, ...], piece: Floats) -> Box
     emphasis = (centred / (np.abs(centred).max() or 1)) ** 3
     limit = np.quantile(np.abs(emphasis), 0.97) or 1.0
     boxes = BoxSearch(search.grid, positions, information * np.clip(emphasis / limit, -1, 1), information)
-    value, box = boxes.best(price=0.0)
-    value, box = boxes.best(price=0.1 * value)
-    if len(box) == 1 and inside(box, search.grid.codes).mean() > 0.5:
-        [(position, bins)] = box.items()
-        edges = np.diff(bins[: search.grid.shapes[position].splitter.bins.ordinary].astype(int)) != 0
-        if edges.sum() < 2 or not search.grid.shapes[position].ordered:
-            return {position: ~bins}
-    return box
+    value, box = boxes.best(thrift=0.0)
+    return boxes.best(thrift=0.1 * value / max(boxes.price(box), 1.0))[1]

@@ -150,7 +150,7 @@ class Fit:
     @cached_property
     def dispersion(self) -> float:
         """The fall in deviance that fitting one useless column brings, on average."""
-        return float((self.problem.unit_totals(self.score) ** 2).sum() / self.information.sum()) or 1.0
+        return float(self.score @ self.score / self.information.sum()) or 1.0
 
     def gain(self, direction: Floats) -> float:
         """The most that the deviance falls along a direction, on the scale of a chi-squared statistic."""
@@ -170,8 +170,8 @@ class Fit:
 
         With skewed noise or rare events, a variance taken from the residuals is too eager in one tail and
         the expected variance in the other. Two parts expected to one part observed cancels both errors, as
-        in Bernstein's inequality. Only a 0/1 outcome of independent rows has a known expected variance:
-        for any other, the observed variance must agree.
+        in Bernstein's inequality. Only a 0/1 outcome has a known expected variance, and only row by row:
+        for the rest, the observed variance must agree.
         """
         raw = self.problem.levered(plain)
         columns = self._beyond_fit(raw)
@@ -185,11 +185,15 @@ class Fit:
         if not new.any():
             return Verdict(0.0, 0, np.zeros(len(raw)))
         columns = columns @ (scale[:, None] * axes[:, new] / np.sqrt(sizes[new]))
-        units = self.problem.unit_totals(columns * self.score[:, None])
+        parts = columns * self.score[:, None]
+        units, expected = self.problem.unit_totals(parts), _gram(columns, self._expected_variance)
         total, observed = units.sum(axis=0), units.T @ units
-        statistic = _quadratic(total, (2 * _gram(columns, self._expected_variance) + observed) / 3)
-        if not self.problem.task.classifies or self.problem.design.groups is not None:
-            statistic = min(statistic, _quadratic(total, observed))
+        known = self.problem.task.classifies
+        variances = [observed + 2 / 3 * (expected - parts.T @ parts) if known else observed]
+        if self.problem.design.groups is not None:
+            together = self.problem.unit_totals(columns * np.sqrt(self._expected_variance)[:, None])
+            expected = expected + self._likeness * (together.T @ together - expected)
+        statistic = max(0.0, min(_quadratic(total, each) for each in [*variances, (2 * expected + observed) / 3]))
         return Verdict(statistic * max(0.0, 1 - len(self.coefficients) / len(raw)), int(new.sum()), columns @ total)
 
     def working(self) -> tuple[Floats, Floats]:
@@ -198,7 +202,7 @@ class Fit:
         score, expected = self.score * lever, self.information * lever**2
         observed = score**2 / np.maximum(self.problem.weights, 1e-300)
         blend = (2 * expected / (expected.sum() or 1) + observed / (observed.sum() or 1)) / 3
-        return score, blend * float((self.problem.unit_totals(score) ** 2).sum())
+        return score, blend * float(score @ score)
 
     def _beyond_fit(self, columns: Floats) -> Floats:
         return columns - self.columns @ (self._inverse @ (self.columns.T @ (self.information[:, None] * columns)))
@@ -210,6 +214,13 @@ class Fit:
     @cached_property
     def _covariance(self) -> Floats:
         return np.linalg.inv(self._gram + self._ridge)
+
+    @cached_property
+    def _likeness(self) -> float:
+        """The correlation of two residuals of one group."""
+        totals, spread = self.problem.unit_totals, np.sqrt(self._expected_variance)
+        seen, full = ((totals(each) ** 2).sum() - each @ each for each in (self.score, spread))
+        return float(np.clip(seen / full, 0, 1)) if full > 1e-9 * (spread @ spread) else 0.0
 
     @cached_property
     def _expected_variance(self) -> Floats:

@@ -45,7 +45,9 @@ class Shapes:
             factors = np.column_stack([every[:, :1], levels[:, :LEVELS_IN_PAIRS]])
             return cls(splitter, shares, {"levels": every}, factors, every, min(every.shape[1], LEVELS_IN_PAIRS))
         measured = ordinary[codes]
-        ends = quantiles(values[measured & np.isfinite(values)], np.array([0, 1])) if np.isfinite(values).any() else (0, 1)
+        ends = (
+            quantiles(values[measured & np.isfinite(values)], np.array([0, 1])) if np.isfinite(values).any() else (0, 1)
+        )
         totals = np.bincount(codes[measured], np.clip(values[measured], *ends), minlength=len(shares))
         return cls._numeric(splitter, shares, totals / np.maximum(shares * len(codes), 1))
 

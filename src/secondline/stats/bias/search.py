@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from secondline.core.arrays import Floats
 from secondline.core.schema import Column, Schema
-from secondline.stats.bias.boxes import BoxSearch, inside
+from secondline.stats.bias.boxes import BoxSearch, inside, ways_to_draw
 from secondline.stats.bias.fit import Fit, Problem, Verdict, log_tail
 from secondline.stats.bias.grid import Grid
 from secondline.stats.bias.terms import BOX_SHARE, SHARES, Screen, Term, surfaces
@@ -87,8 +87,10 @@ class Search:
         score, variance = self.fit.working()
         terms = self.screen.candidates(score, variance)
         boxes = BoxSearch(self.grid, self.screen.paired, score, variance)
-        value, box = boxes.best()
-        promising = bool(box) and value > boxes.price * len(box)
+        merit, box = boxes.best()
+        ways = ways_to_draw(box, self.grid)
+        # One plain cut, or a choice of levels, is already among the fixed terms.
+        promising = merit > 0 and (len(box) > 1 or (self.grid.shapes[min(box)].ordered and ways > 25))
         if promising and len(box) == 2:
             terms += surfaces(self.grid, tuple(sorted(box)))
         before = {trial.term.key for trial in self.entered}
@@ -98,7 +100,7 @@ class Search:
         level = math.log(LATER_ENTRY if self._named() else FIRST_ENTRY)
         passed = [trial for trial in trials if trial.log_p < level]
         passed += [trial for trial in self._scale_trials(before) if trial.log_p < math.log(FIRST_ENTRY)]
-        if promising and (term := Term.of_box(box, "box", 15.0 ** len(box))).key not in before:
+        if promising and (term := Term.of_box(box, "box", ways)).key not in before:
             # A box may be the better account of a bias that a fixed term on its columns has proved.
             proofs = [trial.log_p for trial in trials if set(trial.term.positions) <= set(box)]
             passed.append(replace(self._trial(term), log_p=min(proofs, default=0.0)))
@@ -155,12 +157,12 @@ class Search:
         for fold in range(1, BOX_FOLDS):
             seen, fresh = self.folds < fold, self.folds == fold
             boxes = BoxSearch(self.grid, self.screen.paired, score, variance, seen)
-            value, box = boxes.best(boxes.price / 2)
+            merit, box = boxes.best(thrift=0.6)
             if box and fresh.any():
                 within = inside(box, self.grid.codes)
                 share = variance[seen & within].sum() / boxes.total
                 lean = boxes.score[within[seen]].sum() / max(boxes.total * share * (1 - share), 1e-300)
-                trust = 1 / (1 + math.exp(min(50.0, (boxes.price * len(box) - value) / 3)))
+                trust = 1 / (1 + math.exp(min(50.0, (0.4 * boxes.price(box) - merit) / 4)))
                 bets[fresh] = (within[fresh] - share) * lean * trust
         verdict = self.fit.test(bets[:, None])
         signed = math.copysign(math.sqrt(verdict.statistic), bets @ score)

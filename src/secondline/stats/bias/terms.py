@@ -52,12 +52,20 @@ class Term:
 def surfaces(grid: Grid, pair: tuple[int, ...]) -> list[Term]:
     """A coarse surface over two columns and, where they have more to give, a fine one."""
     first, second = (grid.shapes[position] for position in pair)
-    coarse = Term(pair, "surface", (first.smooth[:, : first.coarse], second.smooth[:, : second.coarse]), 3)
+    coarse = Term(pair, "surface", (first.smooth[:, : first.coarse], second.smooth[:, : second.coarse]), 5)
     sizes = [first.smooth.shape[1], second.smooth.shape[1]]
     while sizes[0] * sizes[1] > MOST_SHAPES:
         sizes[int(sizes[1] > sizes[0])] -= 1
-    fine = Term(pair, "fine surface", (first.smooth[:, : sizes[0]], second.smooth[:, : sizes[1]]), 6)
+    fine = Term(pair, "fine surface", (first.smooth[:, : sizes[0]], second.smooth[:, : sizes[1]]), 10)
     return [coarse, fine] if sizes[0] * sizes[1] > first.coarse * second.coarse else [coarse]
+
+
+def slopes(grid: Grid, sloped: int, by: int) -> Term:
+    """A line in one column, whose slope depends on another."""
+    other = grid.shapes[by]
+    varying = np.column_stack([np.ones(len(other.shares)), other.smooth[:, : other.coarse if other.ordered else 24]])
+    tables = {sloped: grid.shapes[sloped].factors[:, :1], by: varying}
+    return Term(tuple(sorted(tables)), "slopes", tuple(tables[position] for position in sorted(tables)), 10)
 
 
 class Screen:
@@ -119,8 +127,15 @@ class Screen:
                 yield Term(pair, "product", (first[:, [i]], second[:, [j]]), 4 if i == j == 0 else 4 * block.size)
 
     def _surfaces(self, score: Floats) -> Iterator[Term]:
-        for a, b in self.smooth.leading(np.add, self.smooth.ratios(score) - 1.5, 3):
+        excess = self.smooth.ratios(score) - 1.5
+        for a, b in self.smooth.leading(np.add, excess, 3):
             yield from surfaces(self.grid, (self.paired[a], self.paired[b]))
+        sloping = np.add.reduceat(excess[self.smooth.starts], self.smooth.starts, axis=1)
+        sloping[[not self.grid.shapes[position].ordered for position in self.paired]] = -np.inf
+        np.fill_diagonal(sloping, -np.inf)
+        for cell in np.argsort(-sloping, axis=None, kind="stable")[:3]:
+            if np.isfinite(sloping.flat[cell]):
+                yield slopes(self.grid, *(self.paired[each] for each in divmod(cell, len(sloping))))
 
     def _most_promising(self, score: Floats) -> list[int]:
         """In a wide table, the columns with the strongest effect alone or in a plain product."""

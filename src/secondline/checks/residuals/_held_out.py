@@ -1,0 +1,107 @@
+"""The test rows and the columns that this stage searches."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from secondline.checks import requirements
+from secondline.checks.shared.leaks import LEAKS
+from secondline.checks.shared.rows import Selection, View, too_few, views_of
+from secondline.checks.step import Context, Resource
+from secondline.core.arrays import Floats
+from secondline.core.errors import NotApplicable
+from secondline.core.result import Result
+from secondline.core.schema import Schema
+from secondline.core.settings import Settings
+from secondline.core.words import listed
+from secondline.data.sample import Sample
+from secondline.stats.task import Residual, Task
+
+
+class RowSettings(Settings):
+    most: int = Field(100_000, ge=100)
+    """Above this, a random sample of the test rows is searched."""
+
+
+class ResidualSettings(Settings):
+    residual: Residual = "raw"
+    """`raw` is the outcome less the prediction; `pearson` and `deviance` allow for the expected noise."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    selection: Selection
+    columns: tuple[str, ...]
+    leaks: tuple[str, ...]
+
+
+def _scope(context: Context[RowSettings]) -> Scope:
+    case = context.case
+    leaking = {name for leak in context.optional(LEAKS) or () for name in leak.features}
+    leaks = tuple(name for name in case.features.names if name in leaking and name not in case.model.schema)
+    selection = Selection.of(case.test, context.settings.most, context.rng())
+    return Scope(selection, tuple(case.features.without(leaks).names), leaks)
+
+
+SCOPE: Resource[Scope] = Resource(
+    name="residuals.rows", measure=_scope, settings=RowSettings, requires=[requirements.outcomes], wants=[LEAKS]
+)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    task: Task
+    sample: Sample
+    predictions: Floats
+    schema: Schema
+    scope: Scope
+
+    @classmethod
+    def of(cls, context: Context[Any]) -> "HeldOut":
+        case, scope = context.case, context.need(SCOPE)
+        if not scope.columns:
+            raise NotApplicable("There is no column to search.")
+        predictions = case.predictions["test"][scope.selection.positions]
+        return cls(case.task, scope.selection.rows(case.test), predictions, case.schema.select(scope.columns), scope)
+
+    @cached_property
+    def X(self) -> Floats:
+        return np.asfortranarray(self.sample.matrix(self.schema))
+
+    @cached_property
+    def loss(self) -> Floats:
+        return self.task.loss(self.sample.y, self.predictions)
+
+    @cached_property
+    def views(self) -> list[View]:
+        return views_of(self.task, self.sample.y, self.predictions)
+
+    @property
+    def too_few(self) -> str:
+        reason = too_few(self.task, self.sample.y, self.sample.design)
+        return reason and f"The test sample has {reason}: too few to tell."
+
+    @property
+    def exact(self) -> bool:
+        """Whether the residuals are no more than rounding."""
+        error = self.task.residual(self.sample.y, self.predictions)
+        return bool(np.mean(error**2) <= 1e-12 * np.var(self.sample.y))
+
+    def require_enough(self) -> None:
+        if self.too_few or self.exact:
+            raise NotApplicable(self.too_few or "The model predicts every test row exactly.")
+
+    def result(self, view: View | None = None) -> Result:
+        """An empty Result that says which rows, and which class, it is about."""
+        notes = [self.scope.selection.note] if self.scope.selection.note else []
+        if view is not None and view.label:
+            notes.append(f"Residuals are those of {view.label} against the other classes.")
+        return Result(rows=len(self.sample), notes=notes)
+
+    @property
+    def leak_note(self) -> list[str]:
+        leaks = self.scope.leaks
+        return [f"Not searched, as leaks that the model does not use: {listed(leaks)}."] if leaks else []

@@ -1,0 +1,64 @@
+"""A quick model of the training rows whose loss on them is honest, as the reviewed model's is not."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from secondline.case.case import Case
+from secondline.checks.shared.benchmarks import enough_to_train_on
+from secondline.checks.shared.rows import Selection
+from secondline.checks.step import Context, Resource
+from secondline.core.arrays import Floats
+from secondline.core.errors import NotApplicable
+from secondline.stats.bias.learner import Learner
+from secondline.stats.design import Design
+from secondline.stats.task import Task
+
+MOST_ROWS, MOST_CLASSES, FEWEST_UNITS = 40_000, 20, 20
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """Two fits, each to half of the training rows."""
+
+    selections: dict[str, Selection]
+    """For `train` and `test`."""
+    predictions: dict[str, Floats]
+    """Each selected row has one fit's prediction, and that fit did not see it."""
+    averaged: Floats
+    """The mean of both fits, for the selected test rows."""
+
+
+def _enough_to_stand_in(case: Case) -> None:
+    if case.train.design.effective_size < FEWEST_UNITS:
+        raise NotApplicable(f"Training another model needs at least {FEWEST_UNITS} independent rows.")
+    if len(case.task.classes) > MOST_CLASSES:
+        raise NotApplicable(f"A stand-in is fitted for at most {MOST_CLASSES} classes.")
+    if not case.test.has_outcomes:
+        raise NotApplicable("The outcomes of these rows have not arrived yet.")
+
+
+def _fit(context: Context[Any]) -> StandIn:
+    case, schema = context.case, context.case.benchmark_features
+    selections = {each.name: Selection.of(each, MOST_ROWS, context.rng(each.name)) for each in (case.train, case.test)}
+    train, test = (selection.rows(case.samples[name]) for name, selection in selections.items())
+    both = train.join(test, "both")
+    learner = Learner(both.matrix(schema), schema, Design(both.weights, both.design.groups))
+    halves = np.append(*(each.design.folds(2, context.rng("halves"), each.y) for each in (train, test)))
+    training = np.arange(len(both)) < len(train)
+    multiclass = case.task.name == "multiclass"
+    task, outcomes = (Task("binary"), case.task.observed(both.y).T) if multiclass else (case.task, [both.y])
+    fits = []
+    for half in (0, 1):
+        rows = training & (halves != half)
+        means = [task.inverse_link(learner.margin(task, y, rows, context.rng(half))) for y in outcomes]
+        fits.append((means / np.sum(means, axis=0)).T if multiclass else means[0])
+    single = np.stack(fits)[halves, np.arange(len(both))]
+    predictions = {"train": single[training], "test": single[~training]}
+    return StandIn(selections, predictions, np.mean(fits, axis=0)[~training])
+
+
+STAND_IN: Resource[StandIn] = Resource(
+    name="stand_in", measure=_fit, requires=[_enough_to_stand_in, enough_to_train_on]
+)

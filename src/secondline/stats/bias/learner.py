@@ -1,0 +1,112 @@
+"""A quick, flexible estimate of a conditional mean: smooth additive effects, then boosting on what is left."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from secondline.core.arrays import Floats, Ints, Mask
+from secondline.core.runtime import threads
+from secondline.core.schema import Schema
+from secondline.stats.bias.fit import Fit, Problem, safe_margin
+from secondline.stats.bias.grid import Grid
+from secondline.stats.design import Design
+from secondline.stats.task import Task
+
+MOST_ADDITIVE, MOST_CURVES = 40, 12
+LARGEST_STEP = 3.0
+"""One Newton step on a log or logit scale is trusted this far."""
+
+
+def boost_residuals(
+    problem: Problem, X: Floats, schema: Schema, rng: np.random.Generator, rate: float = 0.1, most_trees: int = 300
+) -> Any:
+    """A LightGBM regressor of the correction to the margin, stopped early on a fifth of the rows."""
+    import lightgbm
+
+    score, information = problem.slopes(problem.margin)
+    information = np.maximum(information, 1e-6 * information.mean() + 1e-300)
+    step, weights = score / information, information / information.mean()
+    stopping = problem.design.folds(5, rng, problem.y) == 0
+    booster = lightgbm.LGBMRegressor(
+        n_estimators=most_trees,
+        learning_rate=rate,
+        num_leaves=12,
+        min_child_samples=15,
+        min_child_weight=10,
+        reg_lambda=10,
+        max_bin=63,
+        deterministic=True,
+        force_col_wise=True,
+        n_jobs=threads(),
+        random_state=int(rng.integers(2**31)),
+        verbose=-1,
+    )
+    with warnings.catch_warnings(action="ignore"):
+        return booster.fit(
+            X[~stopping],
+            step[~stopping],
+            sample_weight=weights[~stopping],
+            eval_set=[(X[stopping], step[stopping])],
+            eval_sample_weight=[weights[stopping]],
+            categorical_feature=schema.categorical,
+            callbacks=[lightgbm.early_stopping(12, verbose=False)],
+        )
+
+
+def boosted_correction(booster: Any, task: Task, X: Floats) -> Floats:
+    step = booster.booster_.predict(X, num_threads=threads())
+    return step if task.name == "regression" else np.clip(step, -LARGEST_STEP, LARGEST_STEP)
+
+
+class Learner:
+    """Fits any outcome to some of the rows of one table, and gives the margin of every row."""
+
+    def __init__(self, X: Floats, schema: Schema, design: Design) -> None:
+        self.X, self.schema, self.design, self.grid = X, schema, design, Grid.of(X, schema)
+
+    def cross_fitted(self, task: Task, y: Floats, folds: Ints, rng: np.random.Generator) -> Floats:
+        """Each row's margin, from the other folds."""
+        margin = np.empty(len(y))
+        for fold in np.unique(folds):
+            margin[folds == fold] = self.margin(task, y, folds != fold, rng)[folds == fold]
+        return margin
+
+    def margin(self, task: Task, y: Floats, rows: Mask, rng: np.random.Generator) -> Floats:
+        design = self.design.take(rows)
+        level = safe_margin(task, np.full(len(y), design.shares @ y[rows] or 1e-12))
+        margin = level + self._additive(Problem(task, y[rows], level[rows], design), rows)
+        if len(self.grid) and design.units.max() >= 20:
+            problem = Problem(task, y[rows], margin[rows], design)
+            margin += boosted_correction(
+                boost_residuals(problem, self.X[rows], self.schema, rng, 0.15, 150), task, self.X
+            )
+        return margin
+
+    def _additive(self, problem: Problem, rows: Mask) -> Floats:
+        """A line for each leading column, and a curve for those that clearly need one."""
+        room = max(1, min(MOST_ADDITIVE, int(problem.design.effective_size / 15)))
+        lines = {j: each.forms["line"] for j, each in enumerate(self.grid.shapes) if each.ordered}
+        curves = {j: each.curve for j, each in enumerate(self.grid.shapes)}
+        tables = {j: lines[j] for j in self._needed(Fit(problem), lines, rows, 0.0)[:room]}
+        fit = Fit(problem, self._blocks(tables, rows))
+        if curved := self._needed(fit, curves, rows, 2.5)[: min(room, MOST_CURVES)]:
+            tables |= {j: curves[j] for j in curved}
+            fit = Fit(problem, self._blocks(tables, rows))
+        effects = zip(tables.items(), fit.spans, strict=True)
+        pieces = [(table @ fit.coefficients[span])[self.grid.codes[:, j]] for (j, table), span in effects]
+        return sum(pieces, np.full(len(self.X), fit.coefficients[0]))
+
+    def _blocks(self, tables: dict[int, Floats], rows: Mask) -> Sequence[Floats]:
+        return [table[self.grid.codes[rows, j]] for j, table in tables.items()]
+
+    def _needed(self, fit: Fit, tables: dict[int, Floats], rows: Mask, price: float) -> list[int]:
+        """Columns whose rough statistic exceeds the price of their shapes, the strongest first."""
+        score, variance = np.zeros(len(rows)), np.zeros(len(rows))
+        score[rows], variance[rows] = fit.working()
+        merit = {}
+        for j, table in tables.items():
+            ratios = (self.grid.totals(j, score) @ table) ** 2 / (self.grid.totals(j, variance) @ table**2 + 1e-300)
+            merit[j] = float((ratios - price).sum()) - price
+        return sorted((j for j in merit if merit[j] > 0), key=lambda j: -merit[j])
