@@ -207,7 +207,7 @@ class Splitter:
         """The fall in the sum of squares and one side's condition, given each row's bin and weighted value."""
         size = len(self.bins)
         sums = np.stack([np.bincount(codes, each, minlength=size) for each in (totals, weights, None)])
-        sides = self._sides(sums)
+        sides = self.sides(sums)
         left = sums @ sides.T
         right = sums.sum(axis=1, keepdims=True) - left
         allowed = (np.minimum(left[2], right[2]) >= fewest) & (np.minimum(left[1], right[1]) > 1e-9)
@@ -219,7 +219,7 @@ class Splitter:
         chosen = int(gains.astype(np.float32).argmax())
         return float(np.float32(gains[chosen])), self.condition(sides[chosen])
 
-    def _sides(self, sums: Floats) -> Mask:
+    def sides(self, sums: Floats) -> Mask:
         """One line for each candidate, which marks the bins on its first side."""
         size, ordinary = len(self.bins), self.bins.ordinary
         means = sums[0] / np.maximum(sums[1], 1e-300)

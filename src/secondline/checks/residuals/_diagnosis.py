@@ -35,6 +35,11 @@ class Diagnosed:
     """Where nothing was found: the columns and p-value of the term that came closest."""
     rescaled: bool = False
 
+    @property
+    def leading_view(self) -> int:
+        """The class with the largest cause or, without any, the commonest."""
+        return self.causes[0][0] if self.causes else 0
+
 
 def _search(context: Context[SearchSettings]) -> Diagnosed:
     held, settings = HeldOut.of(context), context.settings

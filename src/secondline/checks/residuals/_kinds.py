@@ -19,7 +19,7 @@ WEAK_REGION = Kind(
 )
 NOISY_REGION = Kind(
     "noisy_region",
-    size="mean absolute residual in the region over that elsewhere, beyond what the predictions imply",
+    size="root mean square of the Pearson residuals in the region, over that elsewhere",
     thresholds=(1.5, 2.0, 3.0),
     advice="Treat predictions for these rows as less certain. Only new information can reduce noise.",
 )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from secondline.core.arrays import Floats, Ints
+from secondline.core.arrays import Floats, Ints, Rows
 from secondline.data.sample import Sample
 from secondline.stats.bias.fit import Problem, safe_margin
 from secondline.stats.design import Design
@@ -50,6 +50,9 @@ class View:
     mean: Floats
     label: str = ""
     position: int = 0
+
+    def take(self, rows: Rows) -> "View":
+        return replace(self, y=self.y[rows], mean=self.mean[rows])
 
     def problem(self, design: Design) -> Problem:
         return Problem(self.task, self.y, safe_margin(self.task, self.mean), design)

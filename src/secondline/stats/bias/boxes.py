@@ -13,6 +13,8 @@ Box = dict[int, Mask]
 """For each column that it restricts, the bins that pass."""
 
 MOST_COLUMNS, BEAM, SMALLEST_SHARE, FEWEST_ROWS = 3, 5, 0.01, 15
+KEPT = 0.88
+"""A box without one of its conditions is preferred if it keeps this share of the statistic."""
 
 
 def inside(box: Box, codes: Ints) -> Mask:
@@ -62,7 +64,7 @@ class BoxSearch:
         """The box with the most merit, which is its statistic less `thrift` times the price of its conditions."""
 
         def ranked(found: Iterable[tuple[float, Box]]) -> list[tuple[float, Box]]:
-            return sorted(found, key=lambda each: thrift * self.price(each[1]) - each[0])
+            return sorted(found, key=lambda each: thrift * self.price(each[1]) - each[0] * KEPT ** len(each[1]))
 
         # One condition fits as well as its opposite, but only one of them holds the box.
         splits = [(value, *next(iter(box.items()))) for value, box in ranked(self.narrowings({}))[:BEAM]]

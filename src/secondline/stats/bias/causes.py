@@ -69,11 +69,18 @@ def diagnose(search: Search, folds: Ints) -> Diagnosis:
 
 
 def grouped(search: Search) -> list[list[int]]:
-    """Positions in `search.kept`, by cause. The first term of each has all of the cause's columns."""
+    """Positions in `search.kept`, by cause. The first term of each has the cause's columns."""
     by_columns: dict[tuple[int, ...], list[int]] = {}
     for k in sorted(range(len(search.kept)), key=lambda k: -search.kept[k].gain):
         if positions := search.kept[k].term.positions:
             by_columns.setdefault(positions, []).append(k)
+    gains = {positions: sum(search.kept[k].gain for k in members) for positions, members in by_columns.items()}
+    for triple in [each for each in by_columns if len(each) == 3]:
+        # What a rough fit of a larger interaction leaves over is no cause of its own.
+        if pairs := [
+            each for each in gains if len(each) == 2 and {*each} < {*triple} and gains[each] > 2 * gains[triple]
+        ]:
+            by_columns[pairs[0]] += by_columns.pop(triple)
     groups: dict[tuple[int, ...], list[int]] = {}
     for positions, members in sorted(by_columns.items(), key=lambda each: -len(each[0])):
         wider = (each for each in groups if set(positions) < set(each))
@@ -100,8 +107,9 @@ def _is_part(search: Search, part: list[int], whole: list[int]) -> bool:
         return (table - across @ table) * np.sqrt(across)[:, None]
 
     effect, surface = on_cells(part)[:, 0], on_cells(whole)
-    profile = np.linalg.svd((surface - (surface @ down)[:, None]) * np.sqrt(down))[0][:, 0]
-    return bool((profile @ effect) ** 2 > 0.2 * (effect @ effect))
+    profiles, sizes, _ = np.linalg.svd((surface - (surface @ down)[:, None]) * np.sqrt(down), full_matrices=False)
+    shared = effect @ profiles[:, sizes > 0.3 * sizes[0]]
+    return bool(shared @ shared > 0.2 * (effect @ effect))
 
 
 def _found_elsewhere(search: Search, k: int) -> Floats:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -99,7 +100,7 @@ class Fit:
         self.plain = np.column_stack([np.ones((len(problem.y), int(constant))), *blocks])
         self.columns = problem.levered(self.plain)
         ends = np.cumsum([int(constant), *(block.shape[1] for block in blocks)])
-        self.spans = [slice(start, end) for start, end in zip(ends[:-1], ends[1:], strict=True)]
+        self.spans = [slice(start, end) for start, end in pairwise(ends)]
         self.coefficients = np.zeros(self.columns.shape[1])
         self._move_to(self.coefficients)
         # A weak prior keeps a level without events from running away.

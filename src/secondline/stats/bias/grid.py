@@ -71,7 +71,7 @@ class Shapes:
         if 0.2 < abs(mean / spread) < 5:
             factors.append(centres * ordinary / np.hypot(mean, spread))
         if (mass > 0).sum() > 2:
-            factors.append(bend / (np.sqrt(mass @ bend**2) or 1.0))
+            factors += [bend / (np.sqrt(mass @ bend**2) or 1.0), np.sign(rank - 0.5) * ordinary]
         tables = {name: _orthonormal(np.column_stack(parts), shares) for name, parts in forms.items()}
         # A column with few values has no room for the more flexible forms.
         distinct = {(table.shape[1], name == "rank"): (name, table) for name, table in reversed(tables.items())}

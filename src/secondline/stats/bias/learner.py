@@ -66,22 +66,42 @@ class Learner:
     def __init__(self, X: Floats, schema: Schema, design: Design) -> None:
         self.X, self.schema, self.design, self.grid = X, schema, design, Grid.of(X, schema)
 
-    def cross_fitted(self, task: Task, y: Floats, folds: Ints, rng: np.random.Generator) -> Floats:
+    def cross_fitted(
+        self,
+        task: Task,
+        y: Floats,
+        folds: Ints,
+        rng: np.random.Generator,
+        start: Floats | None = None,
+        *,
+        boosted: bool = True,
+    ) -> Floats:
         """Each row's margin, from the other folds."""
         margin = np.empty(len(y))
         for fold in np.unique(folds):
-            margin[folds == fold] = self.margin(task, y, folds != fold, rng)[folds == fold]
+            margin[folds == fold] = self.margin(task, y, folds != fold, rng, start, boosted=boosted)[folds == fold]
         return margin
 
-    def margin(self, task: Task, y: Floats, rows: Mask, rng: np.random.Generator) -> Floats:
+    def margin(
+        self,
+        task: Task,
+        y: Floats,
+        rows: Mask,
+        rng: np.random.Generator,
+        start: Floats | None = None,
+        *,
+        boosted: bool = True,
+    ) -> Floats:
+        """Fitted to the marked rows, on top of the margin `start` if there is one."""
         design = self.design.take(rows)
-        level = safe_margin(task, np.full(len(y), design.shares @ y[rows] or 1e-12))
-        margin = level + self._additive(Problem(task, y[rows], level[rows], design), rows)
-        if len(self.grid) and design.units.max() >= 20:
-            problem = Problem(task, y[rows], margin[rows], design)
-            margin += boosted_correction(
-                boost_residuals(problem, self.X[rows], self.schema, rng, 0.15, 150), task, self.X
+        if start is None:
+            start = safe_margin(task, np.full(len(y), design.shares @ y[rows] or 1e-12))
+        margin = start + self._additive(Problem(task, y[rows], start[rows], design), rows)
+        if boosted and len(self.grid) and design.units.max() >= 20:
+            booster = boost_residuals(
+                Problem(task, y[rows], margin[rows], design), self.X[rows], self.schema, rng, 0.15, 150
             )
+            margin += boosted_correction(booster, task, self.X)
         return margin
 
     def _additive(self, problem: Problem, rows: Mask) -> Floats:

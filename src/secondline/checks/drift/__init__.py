@@ -1,0 +1,1 @@
+"""Whether the population or the outcomes have changed."""
