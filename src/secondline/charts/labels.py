@@ -9,6 +9,13 @@ import pandas as pd
 
 from secondline.core.words import number
 
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """XML, and so SVG and Word, has no place for most control characters."""
+    return _UNPRINTABLE.sub("\ufffd", text)
+
 
 def shortened(text: str, most: int) -> str:
     """Cut from the middle, since long names tend to differ at their ends."""

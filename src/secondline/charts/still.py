@@ -1,8 +1,11 @@
 """Charts as still images, drawn without a browser."""
 
+from typing import Any
+
 import vl_convert
 
 from secondline.charts.chart import Spec
+from secondline.charts.labels import printable
 from secondline.charts.style import CONFIG
 
 
@@ -13,8 +16,16 @@ def styled(spec: Spec) -> Spec:
 
 def svg(spec: Spec) -> str:
     # No address is allowed, so that drawing never reaches the network.
-    return vl_convert.vegalite_to_svg(styled(spec), allowed_base_urls=[])
+    return vl_convert.vegalite_to_svg(_printable(styled(spec)), allowed_base_urls=[])
 
 
 def png(spec: Spec, scale: float = 2.0) -> bytes:
     return vl_convert.svg_to_png(svg(spec), scale=scale)
+
+
+def _printable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _printable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_printable(each) for each in value]
+    return printable(value) if isinstance(value, str) else value

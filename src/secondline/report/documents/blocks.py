@@ -1,6 +1,5 @@
 """What a paged document is made of. Word and PDF set the same blocks, so they say the same."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -18,7 +17,6 @@ TONES = {
 """The colours of the text and of its ground."""
 POINTS_PER_PIXEL = 0.66
 """Charts are printed at one scale, so that their letters are of one size, unless the page is too small for it."""
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -81,8 +79,3 @@ class Contents:
 
 
 Block = Heading | Paragraph | Grid | Picture | Contents
-
-
-def printable(text: str) -> str:
-    """XML has no place for most control characters."""
-    return _UNPRINTABLE.sub("\ufffd", text)

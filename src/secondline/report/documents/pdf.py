@@ -6,8 +6,9 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from secondline.charts.labels import printable
 from secondline.core.errors import import_extra
-from secondline.report.documents.blocks import TONES, Block, printable
+from secondline.report.documents.blocks import TONES, Block
 
 
 def render_pdf(blocks: list[Block], title: str) -> bytes:

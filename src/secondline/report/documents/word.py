@@ -9,6 +9,7 @@ import vl_convert
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.shared import Emu, Pt, RGBColor
 
+from secondline.charts.labels import printable
 from secondline.report.documents import word_xml as xml
 from secondline.report.documents.blocks import (
     TONES,
@@ -19,7 +20,6 @@ from secondline.report.documents.blocks import (
     Heading,
     Paragraph,
     Picture,
-    printable,
 )
 from secondline.report.documents.word_styles import BLUE, MUTED, RULE, WASH, open_document
 
@@ -73,7 +73,7 @@ class _Writer:
 
     def contents(self, block: Contents) -> None:
         """A table of contents whose links work at once. Word adds page numbers when the field is updated."""
-        self._add("Contents", "TOC Heading")
+        self._add("Contents", "TOC Heading").paragraph_format.page_break_before = True
         for position, heading in enumerate(block.headings):
             paragraph = self._add("", f"toc {heading.level}")
             if not position:
@@ -86,7 +86,7 @@ class _Writer:
         scale = min(1, self.width / Pt(block.width), 0.85 * self.height / Pt(block.height))
         paragraph = self._add("", "Normal")
         paragraph.paragraph_format.keep_with_next = bool(block.note)
-        image = BytesIO(vl_convert.svg_to_png(printable(block.svg), scale=2))
+        image = BytesIO(vl_convert.svg_to_png(block.svg, scale=2))
         shape = paragraph.add_run().add_picture(image, width=Pt(block.width * scale))
         shape._inline.docPr.set("descr", printable(block.caption))
         if block.note:

@@ -16,6 +16,8 @@ from secondline.stats.metrics import METRICS
 
 Facts = list[tuple[str, str]]
 _HEADLINE_FIGURES = 3
+_ECHOES = {"gini", "average_precision"}
+"""These tell a manager nothing that the AUC has not."""
 
 
 def byline(record: Record) -> list[str]:
@@ -36,12 +38,13 @@ def in_brief(record: Record) -> Facts:
 
 
 def headline_figures(record: Record) -> list[tuple[str, str, str]]:
-    """The first metrics on the test rows, but for Gini, which repeats the AUC: title, value and interval."""
+    """The first metrics on the test rows: title, value and interval."""
     prefix = "performance.test."
     found = {key.removeprefix(prefix): each for key, each in record.outcome.estimates.items() if key.startswith(prefix)}
-    titled = [(METRICS[key].title, each) for key, each in found.items() if key in METRICS.keys() - {"gini"}]
+    titled = [(METRICS[key].title, each) for key, each in found.items() if key in METRICS.keys() - _ECHOES]
     return [
-        (f"Test {title}", *ranged_figure(each.value, each.low, each.high)) for title, each in titled[:_HEADLINE_FIGURES]
+        (f"{title}, test", *ranged_figure(each.value, each.low, each.high))
+        for title, each in titled[:_HEADLINE_FIGURES]
     ]
 
 

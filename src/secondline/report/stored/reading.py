@@ -47,7 +47,7 @@ def _record(content: dict[str, Any]) -> Record:
         outcome=Outcome(stages, content["subject"], content["seed"]),
         policy=Policy.parse({key: each for key, each in content["policy"].items() if key in Policy.model_fields}, ""),
         kinds={
-            name: _build(Kind, kind, thresholds=tuple(map(number, kind["thresholds"])))
+            name: _build(Kind, kind, thresholds=tuple(map(_metric, kind["thresholds"])))
             for name, kind in content["kinds"].items()
         },
         own_drawings={key: _drawing(check["drawing"]) for key, check in checks.items() if "drawing" in check},
