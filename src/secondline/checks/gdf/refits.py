@@ -20,7 +20,7 @@ from secondline.models.model import Model
 
 MODEL = "model"
 FEWEST_FOR_A_BENCHMARK = 3
-BENCHMARK_SHARE = 8
+BENCHMARK_SHARE = 4
 """A benchmark gets this fraction of the model's budget: it is only there for comparison."""
 ROWS_A_PART = 120_000
 FEWEST_ROWS = 20

@@ -27,6 +27,9 @@ CLUSTERED_ROWS = 10_000
 ENVELOPE = 0.01
 """The other rows' envelope leaves out this share of them at each end."""
 MOST_TRAITS = 3
+LEAST_WEIGHT = 0.1
+VALLEY = 0.6
+"""A cluster is distinct when rows are at most this dense halfway to its neighbour, against the thinner centre."""
 
 
 class ClusterSettings(HoldOutSettings):
@@ -35,10 +38,12 @@ class ClusterSettings(HoldOutSettings):
 
 def design(context: Context[ClusterSettings]) -> Study:
     case, geometry = context.case, context.need(GEOMETRY)
-    notes = [f"Clusters are k-means on the leading inputs, standardised: {listed(geometry.leading.names)}."]
+    notes = [f"Clusters are k-means on the leading inputs, weighted by influence: {listed(geometry.leading.names)}."]
     pool, scored = sampled(context, case.train, notes), sampled(context, case.test, notes)
     points = geometry.points(pool)
-    of_pool, of_scored = _clusters(context, points, geometry.points(scored))
+    # Otherwise k-means would as soon halve an input that hardly matters as part rows that the model tells apart.
+    stretch = np.sqrt(geometry.influence.clip(min=LEAST_WEIGHT))[[axis.position for axis in geometry.embedding.axes]]
+    of_pool, of_scored = _clusters(context, points * stretch, geometry.points(scored) * stretch)
     holdouts = []
     for label in np.argsort(-np.bincount(of_pool), kind="stable")[: len(np.unique(of_pool))]:
         members = of_pool == label
@@ -47,6 +52,7 @@ def design(context: Context[ClusterSettings]) -> Study:
         features, traits = _traits(geometry, pool, points, members)
         outside = _share_outside(points[members], points[~members])
         share = float(pool.design.shares[members].sum())
+        distinct = _stands_apart(points * stretch, of_pool, label)
         kind = "extrapolation" if outside >= 0.5 else "interpolation"
         holdouts.append(
             HoldOut(
@@ -56,7 +62,8 @@ def design(context: Context[ClusterSettings]) -> Study:
                 features,
                 np.flatnonzero(~members),
                 of_scored == label,
-                details={"kind": kind, "share": share, "outside_share": outside},
+                details={"kind": kind, "share": share, "marked_by": traits, "distinct": distinct},
+                alleges=distinct,
             )
         )
     kept = large_enough(holdouts, "cluster")
@@ -83,6 +90,17 @@ def _share_outside(members: Floats, others: Floats) -> float:
     low, high = others.min(axis=0), others.max(axis=0)
     beyond = members @ direction > np.quantile(others @ direction, 1 - ENVELOPE)
     return float((beyond | ((members < low) | (members > high)).any(axis=1)).mean())
+
+
+def _stands_apart(points: Floats, labels: Ints, label: int) -> bool:
+    """K-means also slices one cloud, and no real data is likely to lack just such a slice."""
+    centres = {each: points[labels == each].mean(axis=0) for each in np.unique(labels)}
+    own = centres.pop(label)
+    neighbour = min(centres, key=lambda each: float(np.linalg.norm(centres[each] - own)))
+    line = centres[neighbour] - own
+    along = (points[np.isin(labels, [label, neighbour])] - own) @ line / (line @ line)
+    here, between, there = (int((np.abs(along - place) < 0.2).sum()) for place in (0, 0.5, 1))
+    return between <= VALLEY * min(here, there)
 
 
 def _traits(geometry: Geometry, pool: Sample, points: Floats, members: Mask) -> tuple[tuple[str, ...], str]:
@@ -114,7 +132,7 @@ CHECK = study_check(
     about=(
         "How would the model do on a kind of row that it had never seen? Each cluster is left out of a refit, "
         "and its test rows are scored beside a refit that lacks as many rows at random. A cluster that is bad "
-        "either way is only noisier. This tests the way the model is built, on a gap that its real data lacks."
+        "either way is only noisier. A failure is a defect when the cluster stands apart and a benchmark copes."
     ),
     order=10,
     settings=ClusterSettings,

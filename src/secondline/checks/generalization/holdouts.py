@@ -1,7 +1,8 @@
 """Refit without some kind of row, and without as many rows taken at random, and score both on that kind."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ from secondline.core.lists import Names
 from secondline.core.settings import Settings
 from secondline.core.words import counted
 from secondline.data.sample import Sample
+from secondline.models.benchmarks import fit_benchmark
 from secondline.models.model import Model
 
-MODEL = "model"
+MODEL, NETWORK = "model", "ffnn"
 FEWEST_SCORED = 20
 FEWEST_FITTED = 50
 SAME_SIZE = {True: 0.03, False: 0.25}
@@ -78,7 +80,7 @@ class Study:
         return fits
 
     def rows(self, part: Part) -> Ints:
-        return self.holdouts[part[1]].fitted if part[0] == "without" else np.sort(self.shuffles[part[1]][: part[2]])
+        return np.sort(self.shuffles[part[1]][: part[2]]) if part[0] == "random" else self.holdouts[part[1]].fitted
 
 
 def shuffled(sample: Sample, rng: np.random.Generator) -> Ints:
@@ -110,14 +112,19 @@ def contenders(context: Context[Any]) -> dict[str, tuple[str, Model]]:
 
 def losses_after_refit(context: Context[Any], study: Study, part: Part) -> dict[str, Floats | None]:
     """For each model that is fitted to this part, the loss of every scored row, or None where it gives none."""
-    models, rows = contenders(context), study.pool.take(study.rows(part))
-    return {name: _losses(models[name][1], rows, study.scored) for name in study.fits(models)[part]}
+    case, models, rows = context.case, contenders(context), study.pool.take(study.rows(part))
+    if part[0] == NETWORK:
+        tune = partial(fit_benchmark, NETWORK, rows, case.benchmark_features, case.task, context.seed(NETWORK))
+        return {NETWORK: _losses(lambda: tune().model, study.scored)}
+    fits = {name: partial(refit_or_skip, models[name][1], rows) for name in study.fits(models)[part]}
+    return {name: _losses(fit, study.scored) for name, fit in fits.items()}
 
 
-def _losses(model: Model, rows: Sample, scored: Sample) -> Floats | None:
+def _losses(fit: Callable[[], Model], scored: Sample) -> Floats | None:
     try:
         # An encoder may refuse a level that the hold-out took away, or a fit be left with one class.
-        losses = model.task.loss(scored.y, refit_or_skip(model, rows).score(scored))
+        model = fit()
+        losses = model.task.loss(scored.y, model.score(scored))
     except (NotApplicable, ValueError, KeyError):
         return None
     return losses if np.isfinite(losses).all() else None

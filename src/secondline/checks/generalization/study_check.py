@@ -5,9 +5,10 @@ from typing import Any
 
 from secondline.case.case import Case
 from secondline.checks import requirements
-from secondline.checks.generalization import verdicts
+from secondline.checks.generalization import results
 from secondline.checks.generalization.holdouts import HoldOutSettings, Study, contenders, losses_after_refit
 from secondline.checks.generalization.rivals import POOR_EXTRAPOLATION, RIVALS
+from secondline.checks.generalization.trials import second_opinion
 from secondline.checks.shared.refit import REFIT
 from secondline.checks.step import Check, Context, Part, Requirement, Resource
 from secondline.models.benchmarks import known_benchmarks
@@ -27,7 +28,10 @@ def study_check(
     needs: Sequence[Resource[Any]] = (),
 ) -> Check:
     def parts(context: Context[Any]) -> list[Part]:
-        return list(context.done[STUDY].fits(contenders(context))) if STUDY in context.done else [STUDY]
+        if STUDY not in context.done:
+            return [STUDY]
+        fits = list(context.done[STUDY].fits(contenders(context)))
+        return fits if fits[0] not in context.done else second_opinion(context, context.done[STUDY])
 
     def work(context: Context[Any], part: Part) -> Any:
         return design(context) if part == STUDY else losses_after_refit(context, context.done[STUDY], part)
@@ -43,8 +47,8 @@ def study_check(
         wants=RIVALS,
         parts=parts,
         work=work,
-        measure=lambda context: verdicts.read(context, context.done[STUDY], key),
-        draw=verdicts.draw,
+        measure=lambda context: results.read(context, context.done[STUDY], key),
+        draw=results.draw,
         kinds=[POOR_EXTRAPOLATION],
         order=order,
     )

@@ -50,7 +50,10 @@ def _tails(context: Context[TailSettings], column: Column, pool: Sample, scored:
         values = oriented(pool, sign)
         measured = ~np.isnan(values)
         cut = quantiles(values[measured], np.array([1 - context.settings.share]), pool.weights[measured])[0]
-        if (tail := values > cut).any():
+        if (values > cut).mean() < context.settings.share / 2 and (values >= cut).mean() < 2 * context.settings.share:
+            # The cut fell in a tie, which belongs in the tail.
+            cut = values[values < cut].max(initial=-np.inf)
+        if np.isfinite(cut) and (tail := values > cut).any():
             edge = np.nanmax(oriented(context.case.train, sign))
             beyond = max(float(s.design.shares @ (oriented(s, sign) > edge)) for s in context.case.holdouts)
             rule = f"{column.name} {side} {column.spell(sign * cut)}"

@@ -30,7 +30,7 @@ MOST_FEATURES = 20
 
 
 class FeatureSettings(Settings):
-    rows: int = Field(300, ge=10)
+    rows: int = Field(500, ge=10)
 
 
 def leading_positions(context: Context[Any], perturber: Perturber, most: int) -> list[int]:

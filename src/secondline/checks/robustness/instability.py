@@ -38,6 +38,8 @@ SENSITIVE_REGION = Kind(
 ALL = "(all numbers)"
 MOST_FEATURES, REPEATS_TOGETHER, REPEATS_ALONE = 10, 16, 8
 FEWEST_UNITS = 200
+WORTH_NAMING = 0.25
+"""The share of an input's effect that must be noise."""
 
 
 class InstabilitySettings(Settings):
@@ -116,13 +118,14 @@ def _test_for_noise(context: Context[InstabilitySettings], probe: Probe, found: 
     noisy = {
         name: each.noise_share.value * probe.wobbles[name].square.mean()
         for name, each in verdicts.items()
-        if name != ALL and each.p_value * len(verdicts) < LEVEL
+        if name != ALL and each.p_value * len(verdicts) < LEVEL and each.noise_share.value >= WORTH_NAMING
     }
     features = tuple(
         name for name in sorted(noisy, key=noisy.__getitem__)[::-1][:3] if noisy[name] >= max(noisy.values()) / 3
     )
+    along = f", most of all along {listed(features)}" if features else ""
     sentence = (
-        f"The predictions follow noise{f', most of all along {listed(features)}' if features else ''}. Averaging "
+        f"The predictions jump in ways that the outcomes do not bear out{along}. Averaging "
         f"them over slightly perturbed rows would cut hold-out "
         f"{'Brier score' if context.case.task.classifies else 'MSE'} by {with_interval(gain, percent)}."
     )

@@ -40,7 +40,7 @@ class PerturbationSettings(Settings):
     features: Names = ()
     """The inputs that move. By default, all."""
     rows: int = Field(2000, ge=10)
-    benchmark_rows: int = Field(500, ge=10)
+    benchmark_rows: int = Field(1000, ge=10)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ NEIGHBOURS = 10
 @dataclass(frozen=True)
 class Geometry:
     embedding: Embedding
+    influence: Floats
+    """Of each leading input on the predictions, as a share of the strongest's."""
     landmarks: Floats
     """The points of a sample of the training rows or, without them, of the test rows."""
 
@@ -47,11 +49,14 @@ def measure(context: Context[Any]) -> Geometry:
     inputs = case.model.schema.without(case.private)
     influence = _influence(context, known, inputs)
     strongest = np.argsort(-influence, kind="stable")[:MOST_FEATURES]
-    leading = inputs.select(inputs[int(j)].name for j in strongest if influence[j] >= LEAST_INFLUENCE * influence.max())
+    influence = influence / influence.max() if influence.any() else np.ones(len(inputs))
+    strongest = strongest[influence[strongest] >= LEAST_INFLUENCE]
+    leading = inputs.select(inputs[int(j)].name for j in strongest)
     embedding = Embedding.fit(leading, known.matrix(leading))
     if not embedding.axes or len(known) <= NEIGHBOURS:
         raise NotApplicable("The rows are too few or too alike to have distances between them.")
-    return Geometry(embedding, embedding.points(known.at_most(LANDMARKS, context.rng("landmarks")).matrix(leading)))
+    landmarks = known.at_most(LANDMARKS, context.rng("landmarks")).matrix(leading)
+    return Geometry(embedding, influence[strongest], embedding.points(landmarks))
 
 
 def _influence(context: Context[Any], known: Sample, inputs: Schema) -> Floats:

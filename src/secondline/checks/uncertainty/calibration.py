@@ -60,6 +60,10 @@ class Conformal:
         return next(iter(self.calibration.bands))
 
     @property
+    def what(self) -> str:
+        return "prediction set" if self.main == "sets" else "interval"
+
+    @property
     def adaptive(self) -> str:
         """The method whose widths say most about a single row."""
         return next((name for name in ("cqr", "class_sets") if name in self.calibration.bands), self.main)
@@ -79,7 +83,8 @@ def measure(context: Context[ConformalSettings]) -> Conformal:
         rows = rows[~copies]
     if len(rows) < 2:
         raise NotApplicable("Calibration needs test rows that the model was not trained on.")
-    first = case.test.design.take(rows).folds(2, context.rng("halves")) == 0
+    strata = case.test.y[rows] if case.task.classifies else None
+    first = case.test.design.take(rows).folds(2, context.rng("halves"), strata) == 0
     held = case.test.take(rows[first])
     if first.all() or math.isinf(conformal_quantile(held.y, level, held.design)):
         needed = 2 * math.ceil(level / (1 - level) - 1e-9)

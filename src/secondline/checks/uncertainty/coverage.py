@@ -9,6 +9,7 @@ from secondline import charts
 from secondline.checks.step import Check, Context
 from secondline.checks.uncertainty.calibration import CONFORMAL, Applied, Conformal
 from secondline.checks.uncertainty.methods import TITLES
+from secondline.checks.uncertainty.unevenness import UNEVEN_COVERAGE, clearest, uneven
 from secondline.core.estimate import Estimate
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion, metric_key
@@ -44,11 +45,16 @@ def measure(context: Context[Settings]) -> Result:
             line = {"sample": name, "method": TITLES[method], "rows": len(sample), "level": conformal.level, **cells}
             lines.append(line | {"mean_width": figures["width"].value} | _set_sizes(task.classifies, applied, method))
         if sample.has_outcomes:
-            result.suspicions.append(_undercoverage(conformal, applied, task.classifies))
+            result.suspicions.append(_undercoverage(conformal, applied))
         result.row_tables[metric_key(name)] = _by_row(applied)
     result.tables["methods"] = pd.DataFrame(lines)
     if task.classifies:
         result.tables["by_class"] = _by_class(test, task.classes)
+        members = {label: np.flatnonzero(test.sample.y == k) for k, label in enumerate(task.classes)}
+        tests = [
+            uneven(conformal, test, rows, f"the outcome is {label}", (), "by_class") for label, rows in members.items()
+        ]
+        result.suspicions += clearest([each for found in tests for each in found])
     calibration = conformal.calibration
     reached = calibration.sample.design.shares @ calibration.bands[conformal.main].covered
     if reached > conformal.level + 0.01 + 2 / conformal.calibration_units:
@@ -63,11 +69,11 @@ def _set_sizes(classifies: bool, applied: Applied, method: str) -> dict[str, flo
     return {"empty_share": shares @ (sizes == 0), "ambiguous_share": shares @ (sizes > 1)} if classifies else {}
 
 
-def _undercoverage(conformal: Conformal, applied: Applied, classifies: bool) -> Suspicion:
+def _undercoverage(conformal: Conformal, applied: Applied) -> Suspicion:
     covered = Proportion.of(applied.bands[conformal.main].covered, applied.sample.design)
     share = covered.estimate
     sentence = (
-        f"{'Prediction sets' if classifies else 'Intervals'} calibrated on the test rows to cover "
+        f"{conformal.what.capitalize()}s calibrated on the test rows to cover "
         f"{percent(conformal.level)} cover only {with_interval(share, percent)} of the "
         f"{'other test' if applied.sample.name == 'test' else applied.sample.name} rows."
     )
@@ -119,6 +125,6 @@ CHECK = Check(
     measure=measure,
     draw=draw,
     needs=[CONFORMAL],
-    kinds=[UNDERCOVERAGE],
+    kinds=[UNDERCOVERAGE, UNEVEN_COVERAGE],
     order=10,
 )

@@ -19,7 +19,7 @@ TITLES = {
     "sets": "Prediction sets",
     "class_sets": "Sets calibrated by class",
 }
-TREES, LEARNING_RATE = 80, 0.1
+TREES, LEARNING_RATE = 120, 0.1
 
 
 @dataclass(frozen=True)

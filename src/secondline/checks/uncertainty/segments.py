@@ -1,6 +1,5 @@
 """Coverage and width by segment and over time."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,28 +12,20 @@ from secondline.checks.shared.geometry import GEOMETRY
 from secondline.checks.step import Check, Context
 from secondline.checks.uncertainty.calibration import CONFORMAL, Applied, Conformal
 from secondline.checks.uncertainty.methods import TITLES
+from secondline.checks.uncertainty.unevenness import FEWEST_ROWS, UNEVEN_COVERAGE, clearest, uneven
 from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import BadInput, nearest
-from secondline.core.finding import Kind
 from secondline.core.lists import Names
 from secondline.core.result import Result, Suspicion
 from secondline.core.schema import Column
 from secondline.core.settings import Settings
-from secondline.core.words import percent, with_interval
+from secondline.core.words import percent
 from secondline.stats.binning import Bins
 from secondline.stats.by_group import rows_by_group
-from secondline.stats.conformal import p_undercovers
 from secondline.stats.proportions import Proportion
 
-UNEVEN_COVERAGE = Kind(
-    "uneven_coverage",
-    size="shortfall of a segment's coverage from the level",
-    thresholds=(0.05, 0.10, 0.20),
-    advice="Use the adaptive method where single rows matter, or calibrate each segment on its own.",
-)
 PREDICTION = "(prediction)"
 LEADING, BINS, PERIODS = 5, 5, 12
-FEWEST_ROWS = 30
 
 
 class SegmentSettings(Settings):
@@ -54,9 +45,10 @@ def measure(context: Context[SegmentSettings]) -> Result:
         for code, rows in rows_by_group(bins.assign(values)):
             label = bins.labels[code]
             segments += [{"feature": column.name, "segment": label} | line for line in _lines(conformal, test, rows)]
-            tests += _uneven(conformal, test, rows, column.name, label, "by_segment")
+            tests += _tested(conformal, test, rows, column.name, label, "by_segment")
     result.tables["by_segment"] = pd.DataFrame(segments)
-    result.suspicions = _worst(tests)
+    # A classifier's sets always miss most where it is least sure. What matters there is coverage by class.
+    result.suspicions = [] if case.task.classifies else clearest(tests)
     if case.roles.time and case.roles.time not in case.private:
         _over_time(case.schema[case.roles.time], conformal, result)
     if not tests:
@@ -84,33 +76,9 @@ def _lines(conformal: Conformal, applied: Applied, rows: Ints) -> list[dict[str,
     return lines
 
 
-def _uneven(conformal: Conformal, applied: Applied, rows: Ints, name: str, label: str, table: str) -> list[Suspicion]:
-    """These intervals are the validator's own, so a segment that they miss is no fault of the model."""
-    if len(rows) < FEWEST_ROWS or not applied.sample.has_outcomes:
-        return []
-    design = applied.sample.design.take(rows)
-    covered = Proportion.of(applied.bands[conformal.main].covered[rows], design)
-    share = covered.estimate
-    sentence = (
-        f"Where {'the prediction' if name == PREDICTION else name} is {label}, {TITLES[conformal.main].lower()} "
-        f"at {percent(conformal.level)} {'cover' if conformal.main == 'sets' else 'covers'} "
-        f"{with_interval(share, percent)} of {applied.sample.name} rows."
-    )
-    if conformal.adaptive != conformal.main:
-        adapted = float(design.shares @ applied.bands[conformal.adaptive].covered[rows])
-        sentence += f" With {TITLES[conformal.adaptive].lower()} it is {percent(adapted)}."
-    p_value = p_undercovers(covered, conformal.level, conformal.calibration_units)
-    features = () if name == PREDICTION else (name,)
-    size = share.scaled(-1, conformal.level)
-    return [Suspicion(UNEVEN_COVERAGE.name, features, size, p_value, sentence, table, claim="observation")]
-
-
-def _worst(tests: list[Suspicion]) -> list[Suspicion]:
-    """Only the clearest, corrected for the search: the others mostly show the same uneven noise."""
-    if not tests:
-        return []
-    worst = min(tests, key=lambda each: (each.p_value, -each.size.value))
-    return [replace(worst, p_value=min(1.0, (worst.p_value or 0) * len(tests)))]
+def _tested(conformal: Conformal, applied: Applied, rows: Ints, name: str, label: str, table: str) -> list[Suspicion]:
+    subject, features = ("the prediction", ()) if name == PREDICTION else (name, (name,))
+    return uneven(conformal, applied, rows, f"{subject} is {label}", features, table)
 
 
 def _over_time(column: Column, conformal: Conformal, result: Result) -> None:
@@ -121,9 +89,9 @@ def _over_time(column: Column, conformal: Conformal, result: Result) -> None:
         for code, rows in rows_by_group(bins.assign(times[name])):
             period = {"order": code, "period": bins.labels[code], "sample": name}
             lines += [period | line for line in _lines(conformal, applied, rows)]
-            tests += _uneven(conformal, applied, rows, column.name, bins.labels[code], "over_time")
+            tests += _tested(conformal, applied, rows, column.name, bins.labels[code], "over_time")
     result.tables["over_time"] = pd.DataFrame(lines).sort_values("order", kind="stable").drop(columns="order")
-    result.suspicions += _worst(tests)
+    result.suspicions += clearest(tests)
 
 
 def _validate(case: Case, settings: SegmentSettings) -> None:

@@ -50,7 +50,7 @@ class Clues:
 
 def measure(context: Context[Settings]) -> Result:
     case, conformal = context.case, context.need(CONFORMAL)
-    method, what = conformal.adaptive, "set" if case.task.classifies else "interval"
+    method, what = conformal.adaptive, conformal.what
     if method == "split":
         raise NotApplicable("The rows are too few for intervals that differ in width.")
     halves = [conformal.calibration, conformal.evaluated["test"]]
@@ -61,7 +61,8 @@ def measure(context: Context[Settings]) -> Result:
     )
     both = known.sample.join(new.sample, "test")
     widths = np.concatenate([half.bands[method].width[chosen] for half, chosen in zip(halves, rows, strict=True)])
-    found = peaks(case.features, both.matrix(case.features), widths, both.design, np.arange(len(both)) < len(rows[0]))
+    searched = np.arange(len(both)) < len(rows[0])
+    found = peaks(case.features, both.matrix(case.features), widths, both.design, searched, depth=3)
     result = Result(rows=len(new.sample), notes=[f"Widths are those of {TITLES[method].lower()}."])
     if not found:
         result.notes.append(f"No region has clearly wider {what}s than the rest.")

@@ -54,6 +54,8 @@ def largest_sums(
     reached, bound = np.full(rows, -np.inf), np.empty(rows)
     leaves, start = np.empty(len(order) + 1, np.int64), np.empty(len(order) + 1, np.int64)
     conditions, first = np.empty(len(boxes.feature) + 1, np.int64), np.empty(tree.max() + 2, np.int64)
+    stakes, largest = np.empty(width), np.empty(width)
+    splits, cuts = np.empty(width, np.int64), np.empty(width, np.int64)
     for row in range(rows):
         count = _open_leaves(boxes, order, lows[row], highs[row], leaves, start, conditions)
         # Trees that the box cannot change are added up once. The others' leaves are first[t]:first[t + 1].
@@ -76,7 +78,8 @@ def largest_sums(
                 top -= 1
                 continue
             steps += 1
-            total, stake, split, at = settled, -1.0, -1, 0
+            total = settled
+            stakes[:], largest[:] = -1.0, -1.0
             for t in range(trees):
                 best, best_condition, best_cut = -1, -1, 0
                 for k in range(first[t], first[t + 1]):
@@ -90,19 +93,22 @@ def largest_sums(
                             open_condition, open_cut = conditions[place], cut
                     else:
                         if best >= 0:
-                            # Split where the bound could fall furthest.
-                            if value[best] - value[leaves[k]] > stake:
-                                stake, split, at = value[best] - value[leaves[k]], best_condition, best_cut
+                            feature, stake = boxes.feature[best_condition], value[best] - value[leaves[k]]
+                            stakes[feature] = max(stakes[feature], 0.0) + stake
+                            if stake > largest[feature]:
+                                largest[feature], splits[feature], cuts[feature] = stake, best_condition, best_cut
                             break
                         best, best_condition, best_cut = leaves[k], open_condition, open_cut
                         total += value[best]
                         if open_condition < 0:
                             break
-            if split < 0 or total <= reached[row]:
+            # Split the feature on which the bound could fall furthest.
+            feature = stakes.argmax()
+            if stakes[feature] < 0 or total <= reached[row]:
                 reached[row] = max(reached[row], total)
                 top -= 1
                 continue
-            feature = boxes.feature[split]
+            split, at = splits[feature], cuts[feature]
             low[top + 1], high[top + 1], ceiling[top], ceiling[top + 1] = low[top], high[top], total, total
             # The side that keeps the best leaf goes on top, to be searched first.
             lower = top if _cut(boxes, split, low[top, feature], at) == OUTSIDE else top + 1
