@@ -1,8 +1,8 @@
 """For each declined applicant, the nearest accepted point that a search finds.
 
 Distance is in standard deviations, and a change of category, or to or from a missing value, counts as one.
-Two straight paths are bisected: to the nearest accepted real row, and down the model's slope. The second gives
-the exact projection for a linear model; the first always arrives.
+Three straight paths are bisected: to the nearest accepted real row, which always arrives; down the model's slope,
+which gives the exact projection for a linear model; and along a single input.
 """
 
 import numpy as np
@@ -17,6 +17,7 @@ HALVINGS = 20
 SLOPE_STEP = 0.5
 """In standard deviations: wide, so that the steps of a tree model show as a slope."""
 OVERSHOOTS = (1.25, 2.5, 5, 10)
+SINGLE_STEPS = (0.15, 0.6, 2.4)
 
 
 class Boundary:
@@ -38,13 +39,13 @@ class Boundary:
 
     def nearest(self, X: Floats) -> Floats:
         real = self.neighbours[self._nearest_neighbours(X)]
-        points = self._bisected(X, real)
-        targets = self._downhill(X)
-        reached = np.flatnonzero(self._accepts(targets, X))
-        if len(reached):
-            found = self._bisected(X[reached], targets[reached])
-            nearer = self._distance(X[reached], found) < self._distance(X[reached], points[reached])
-            points[reached[nearer]] = found[nearer]
+        points = self._pruned(X, self._bisected(X, real))
+        for targets in (self._downhill(X), self._one_input_moved(X)):
+            reached = np.flatnonzero(self._accepts(targets, X))
+            if len(reached):
+                found = self._pruned(X[reached], self._bisected(X[reached], targets[reached]))
+                nearer = self._distance(X[reached], found) < self._distance(X[reached], points[reached])
+                points[reached[nearer]] = found[nearer]
         # The search may have used the tree engine, but only the model itself decides.
         refused = self.decision.declines(self.predictor.model.predict(points))
         return np.where(refused[:, None], real, points)
@@ -98,6 +99,29 @@ class Boundary:
                 targets[open_rows] = X[open_rows] + overshoot * step[open_rows]
                 open_rows = open_rows[~self._accepts(targets[open_rows], X[open_rows])]
         return targets
+
+    def _one_input_moved(self, X: Floats) -> Floats:
+        """The shortest of a few moves of a single number that is accepted. For trees this is often the nearest."""
+        held, numeric = self.predictor.hold(X), self._measured(X)
+        targets, shortest = X.copy(), np.full(len(X), np.inf)
+        for step in (sign * size for size in SINGLE_STEPS for sign in (-1, 1)):
+            moved = self._valid(np.where(numeric, X + step * self.sd, X), X, numeric)
+            for j in np.flatnonzero(self.active & numeric.any(axis=0)).tolist():
+                length = np.abs(moved[:, j] - X[:, j]) / self.sd[j]
+                better = ~self.decision.declines(held.predict([j], moved[:, [j]])[0]) & (length < shortest)
+                targets[better], shortest[better] = X[better], length[better]
+                targets[better, j] = moved[better, j]
+        return targets
+
+    def _pruned(self, X: Floats, points: Floats) -> Floats:
+        """Each change undone, where the point is accepted without it."""
+        for j in np.flatnonzero(self.active).tolist():
+            if len(rows := np.flatnonzero(points[:, j] != X[:, j])):
+                trial = points[rows]
+                trial[:, j] = X[rows, j]
+                needless = rows[~self.decision.declines(self.predictor.predict(trial))]
+                points[needless, j] = X[needless, j]
+        return points
 
     def _bisected(self, X: Floats, targets: Floats) -> Floats:
         """The accepted end of the last step on the way to each target. What is no number switches halfway."""

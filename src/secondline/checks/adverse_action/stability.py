@@ -60,6 +60,8 @@ def measure(context: Context[StabilitySettings]) -> Result:
     rows = np.sort(
         context.rng("rows").permutation(len(own.X))[: ROWS_FOR_TREES if reasoner.predictor.ensemble else ROWS]
     )
+    if len(rows) < len(own.X):
+        result.rows, result.notes = len(rows), [f"{len(rows):,} of the declined test rows were drawn at random."]
     found = []
     for name in (name for name in NAMED_REFERENCES if name != own.reference.name):
         try:

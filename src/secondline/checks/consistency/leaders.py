@@ -89,7 +89,7 @@ def _known(case: Case, settings: LeaderSettings) -> None:
 def draw(result: Result) -> list[charts.Chart]:
     title = "Mean move of the score, in its standard deviations"
     spec = charts.bars(result.tables["influence"], label="feature", value="value", title=title, highlight="expected")
-    return [charts.Chart("Influence on the score", spec, "influence", "The expected leaders are in red.")]
+    return [charts.Chart("Influence on the score", spec, "influence", "The expected leaders are highlighted.")]
 
 
 CHECK = Check(

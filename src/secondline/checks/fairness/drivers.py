@@ -56,7 +56,11 @@ def _decomposed(context: Context[Settings], partition: Partition, group: Group, 
     parts = {schema[j].name: values[:, j] for j in listed if values[:, j].any() or j == order[0]}
     if len(order) > MOST_LISTED:
         parts[REST] = values[:, order[MOST_LISTED:]].sum(axis=1)
-    names = {"attribute": partition.name, "group": group.label, "reference": partition.reference.label}
+    names = {
+        "attribute": partition.name,
+        "group": partition.naming(group),
+        "reference": partition.naming(partition.reference),
+    }
     table = pd.DataFrame([names | {"feature": k, **design.mean(v).cells("contribution")} for k, v in parts.items()])
     # Shares of a gap that may be zero mean nothing.
     share = case.decision.against * table["contribution"] / gap.value if gap.low > 0 else np.nan
@@ -72,14 +76,12 @@ def shares_of_gap(result: Result, attribute: str) -> dict[str, float]:
 
 def draw(result: Result) -> list[charts.Chart]:
     drawn = []
-    for (name, group, reference), part in result.tables["drivers"].groupby(
-        ["attribute", "group", "reference"], sort=False
-    ):
+    for (group, reference), part in result.tables["drivers"].groupby(["group", "reference"], sort=False):
         title = f"Gap in mean {part['scale'].iloc[0]}"
         spec = charts.waterfall(
             part, label="feature", value="contribution", title=title, start_label=reference, end_label=group
         )
-        drawn.append(charts.Chart(f"What sets {name} {group} apart from {reference}", spec, "drivers"))
+        drawn.append(charts.Chart(f"What sets {group} apart from {reference}", spec, "drivers"))
     return drawn[:4]
 
 

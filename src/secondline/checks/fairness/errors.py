@@ -59,7 +59,7 @@ def measure(context: Context[Settings]) -> Result:
     case, groups = context.case, context.need(GROUPS)
     masks = error_masks(case, groups.accepted) if case.task.name == "binary" else {}
     titles = {key: metric.title for key, metric in METRICS.items()} | RATE_TITLES | {"bias": BIAS}
-    result = Result(rows=len(case.test), notes=list(groups.notes))
+    result = Result(rows=len(case.test), notes=[*groups.notes, *groups.limits])
     levels, gaps, curves = [], [], []
     for partition in groups.partitions:
         figures = {group: _figures(case, group, masks) for group in partition.groups if group.comparable}
@@ -151,7 +151,7 @@ def draw(result: Result) -> list[charts.Chart]:
         )
         drawn.append(charts.Chart("Errors and accuracy by group", spec, "by_group"))
     if "calibration" in result.tables:
-        for name, part in list(result.tables["calibration"].groupby("attribute", sort=False))[:4]:
+        for name, part in list(result.tables["calibration"].groupby("attribute", sort=False))[:3]:
             axes = {"x": "predicted", "y": "observed", "x_title": "Mean prediction", "y_title": "Mean outcome"}
             spec = charts.lines(part, **axes, color="group", points=True, diagonal=True)
             drawn.append(charts.Chart(f"Calibration by {name}", spec, "calibration"))

@@ -1,5 +1,6 @@
 """The protected groups in the test rows, and who among them is accepted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 
@@ -46,6 +47,8 @@ class Groups:
     supposed: bool
     accepted: Mask
     notes: list[str]
+    limits: list[str]
+    """Sentences on the intersections that are left out."""
 
     @property
     def singles(self) -> list[Partition]:
@@ -81,7 +84,7 @@ def cut_accepting(case: Case, share: float) -> Decision:
 
 
 def measure(context: Context[GroupSettings]) -> Groups:
-    case, settings, notes = context.case, context.settings, []
+    case, settings, notes, limits = context.case, context.settings, [], []
     decision, supposed = case.decision, case.decision.threshold is None
     if case.task.name == "multiclass":
         accepted = np.ones(len(case.test), dtype=bool)
@@ -98,19 +101,20 @@ def measure(context: Context[GroupSettings]) -> Groups:
     coded = {name: _coded(case, name, settings) for name in names}
     crossed = [each for size in (2, 3) for each in combinations(names, size)] if settings.intersections else []
     if len(crossed) > MOST_INTERSECTIONS:
-        notes.append(f"Only the first {MOST_INTERSECTIONS} of {len(crossed):,} intersections are examined.")
+        limits.append(f"Only the first {MOST_INTERSECTIONS} of {len(crossed):,} intersections are examined.")
     partitions = []
     for attributes in [*((name,) for name in names), *crossed[:MOST_INTERSECTIONS]]:
-        groups = _groups(case, [coded[name] for name in attributes], settings.fewest_rows)
-        wanted = " × ".join(settings.reference.get(name, "\0") for name in attributes)
+        groups = _groups(case, {name: coded[name] for name in attributes}, settings.fewest_rows)
+        stated = [settings.reference[name] for name in attributes if name in settings.reference]
+        wanted = _label(attributes, stated) if len(stated) == len(attributes) else None
         if len(groups) > MOST_CELLS:
-            largest = sorted(groups, key=lambda group: -len(group.rows))[:MOST_CELLS]
+            largest = sorted(groups, key=lambda group: (group.label != wanted, -len(group.rows)))[:MOST_CELLS]
             left = counted(len(case.test) - sum(len(group.rows) for group in largest), "row")
-            notes.append(f"{' × '.join(attributes)} keeps its {MOST_CELLS} largest groups, which leaves out {left}.")
+            limits.append(f"{' × '.join(attributes)} keeps its {MOST_CELLS} largest groups, which leaves out {left}.")
             groups = [group for group in groups if group in largest]
         reference = next((g for g in groups if g.label == wanted), None) or _most_accepted(case, groups, accepted)
         partitions.append(Partition(attributes, groups, reference, accepted))
-    return Groups(partitions, decision, supposed, accepted, notes)
+    return Groups(partitions, decision, supposed, accepted, notes, limits)
 
 
 def _coded(case: Case, name: str, settings: GroupSettings) -> tuple[Ints, list[str]]:
@@ -133,14 +137,19 @@ def _coded(case: Case, name: str, settings: GroupSettings) -> tuple[Ints, list[s
     return np.minimum(bins.assign(values), bins.ordinary), [*labels, UNKNOWN]
 
 
-def _groups(case: Case, coded: list[tuple[Ints, list[str]]], fewest: int) -> list[Group]:
+def _label(attributes: Sequence[str], parts: Sequence[str]) -> str:
+    return parts[0] if len(parts) == 1 else ", ".join(map(" ".join, zip(attributes, parts, strict=True)))
+
+
+def _groups(case: Case, by_name: dict[str, tuple[Ints, list[str]]], fewest: int) -> list[Group]:
+    coded = list(by_name.values())
     shape = [len(labels) for _, labels in coded]
     groups = []
     for cell, rows in rows_by_group(np.ravel_multi_index([codes for codes, _ in coded], shape).astype(np.int32)):
         parts = [labels[k] for (_, labels), k in zip(coded, np.unravel_index(cell, shape), strict=True)]
         design = case.test.design.take(rows)
         enough = design.effective_size >= fewest - 1e-9
-        groups.append(Group(" × ".join(parts), rows, design, UNKNOWN not in parts, enough))
+        groups.append(Group(_label(list(by_name), parts), rows, design, UNKNOWN not in parts, enough))
     return groups
 
 

@@ -38,7 +38,7 @@ _SCORES = ["attribute", "group", "reference", "rows", "mean_score", "smd", "low"
 def measure(context: Context[Settings]) -> Result:
     case, groups = context.case, context.need(GROUPS)
     scores, design = case.predictions["test"], case.test.design
-    result = Result(rows=len(scores), notes=list(groups.notes))
+    result = Result(rows=len(scores), notes=[*groups.notes, *groups.limits])
     rates, ratios, means = [], [], []
     for partition in groups.partitions:
         for group in partition.groups:
@@ -151,10 +151,11 @@ def draw(result: Result) -> list[charts.Chart]:
             crossed = table["attribute"].str.contains(" × ")
             extreme = (-table[value] if value == "ratio" else table[value].abs())[crossed].nlargest(5).index
             shown = table[~crossed | table.index.isin(extreme)].head(30)
-            shown = shown.assign(label=shown["attribute"] + ": " + shown["group"] + " against " + shown["reference"])
+            single = shown["attribute"] + " " + shown["group"] + " against " + shown["reference"]
+            shown = shown.assign(label=single.mask(crossed, shown["group"]))
             shown["below"] = (shown[value] < FOUR_FIFTHS) & (value == "ratio")
             spec = charts.intervals(shown, label="label", value=value, title=title, rule=rule, highlight="below")
-            note += " Of the intersections, the five widest gaps are drawn." if crossed.sum() > 5 else ""
+            note += " Up to five intersections are drawn, each against its own reference." if crossed.any() else ""
             drawn.append(charts.Chart(title, spec, name, note))
     return drawn
 

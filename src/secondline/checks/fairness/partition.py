@@ -17,6 +17,7 @@ FOUR_FIFTHS = 0.8
 @dataclass(frozen=True, eq=False)
 class Group:
     label: str
+    """A level or band. In an intersection, each with its attribute."""
     rows: Ints
     """Positions in the test sample."""
     design: Design
@@ -65,7 +66,7 @@ class Partition:
         return metric_key("_by_".join(self.attributes), metric)
 
     def naming(self, group: Group) -> str:
-        return f"{self.name} {group.label}"
+        return f"{self.name} {group.label}" if self.single else group.label
 
     def members(self, group: Group) -> Mask:
         inside = np.zeros(len(self.accepted), dtype=bool)

@@ -98,9 +98,9 @@ def draw(result: Result) -> list[charts.Chart]:
         return charts.bars(part, label="feature", value="gini", title="Gini", rule=PROXY_GINI, highlight="strong")
 
     table = result.tables["proxies"]
-    table = table.assign(strong=table["gini"] >= PROXY_GINI)
+    table = table.assign(feature=table["feature"] + " → " + table["group"], strong=table["gini"] >= PROXY_GINI)
     spec = charts.panels(table, by="attribute", draw=panel, columns=2)
-    note = "0 is no better than chance and 1 is certainty. From the dashed line, an input counts as a proxy."
+    note = "Each input is shown with the group that it reveals best. From the dashed line, it counts as a proxy."
     return [charts.Chart("How well inputs reveal each attribute", spec, "proxies", note)]
 
 

@@ -1,5 +1,7 @@
 """The adverse impact ratio and the error-rate gaps as the threshold moves."""
 
+from typing import Any
+
 import pandas as pd
 
 from secondline import charts
@@ -31,7 +33,10 @@ def measure(context: Context[Settings]) -> Result:
         for partition, members in followed.items():
             base = partition.reference.rate(accepted).estimate
             for group in members:
-                names = {"attribute": partition.name, "group": f"{group.label} against {partition.reference.label}"}
+                names = {
+                    "attribute": partition.name,
+                    "comparison": f"{partition.naming(group)} against {partition.reference.label}",
+                }
                 ratios.append(names | cut | ratio(group.rate(accepted).estimate, base).cells("ratio"))
                 for key in ("good_declined", "bad_accepted") if masks and group is members[0] else ():
                     gap = difference(*(each.rate(*masks[key]).estimate for each in (group, partition.reference)))
@@ -53,18 +58,17 @@ def draw(result: Result) -> list[charts.Chart]:
     planned = next(iter(ratios.loc[ratios["planned"], "share_accepted"]), None)
     note = "" if planned is None else "The upright line is the plan's threshold."
 
-    def sweep(table: pd.DataFrame, y: str, title: str, color: str, rule: float) -> charts.chart.Spec:
+    def sweep(table: pd.DataFrame, y: str, title: str, color: str | None, rule: float) -> charts.chart.Spec:
         def panel(part: pd.DataFrame) -> charts.chart.Spec:
-            across = {"x": "share_accepted", "x_title": "Share of all rows accepted", "percent": "x"}
-            return charts.lines(part, **across, y=y, y_title=title, color=color, rule=rule, x_rule=planned)  # type: ignore[arg-type]
+            across: dict[str, Any] = {"x": "share_accepted", "x_title": "Share of all accepted", "percent": "x"}
+            return charts.lines(part, **across, y=y, y_title=title, color=color, rule=rule, x_rule=planned)
 
-        return charts.panels(table, by="attribute", draw=panel, columns=2, most=6, shared_y=True)
+        return charts.panels(table, by="comparison", draw=panel, most=6, shared_y=True)
 
-    by_ratio = sweep(ratios, "ratio", "Adverse impact ratio", "group", FOUR_FIFTHS)
+    by_ratio = sweep(ratios, "ratio", "Adverse impact ratio", None, FOUR_FIFTHS)
     drawn = [charts.Chart("Adverse impact across thresholds", by_ratio, "ratios", note)]
     if "gaps" in result.tables:
-        gaps = result.tables["gaps"]
-        by_gap = sweep(gaps.assign(attribute=gaps["attribute"] + ": " + gaps["group"]), "gap", "Gap", "measure", 0)
+        by_gap = sweep(result.tables["gaps"], "gap", "Group less reference", "measure", 0)
         drawn.append(charts.Chart("Gaps in error rates across thresholds", by_gap, "gaps", note))
     return drawn
 

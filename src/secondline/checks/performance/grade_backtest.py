@@ -94,7 +94,9 @@ def draw(result: Result) -> list[charts.Chart]:
         observed = table[["grade", "default_rate", "low", "high"]].assign(series="Observed")
         expected = pd.DataFrame({"grade": table["grade"], "default_rate": table["pd"], "series": "Expected"})
         both = pd.concat([observed, expected], ignore_index=True)
-        spec = charts.intervals(both, label="grade", value="default_rate", title="Default rate", color="series")
+        spec = charts.intervals(
+            both, label="grade", value="default_rate", title="Default rate", color="series", percent=True
+        )
         drawn.append(charts.Chart(f"Default rate by grade: {name}", spec, "grades"))
     return drawn
 

@@ -66,7 +66,9 @@ def measure(context: Context[Settings]) -> Result:
 
 
 def draw(result: Result) -> list[charts.Chart]:
-    spec = charts.bars(result.tables["shares"], label="grade", value="share", title="Share of rows", color="sample")
+    spec = charts.bars(
+        result.tables["shares"], label="grade", value="share", title="Share of rows", color="sample", percent=True
+    )
     return [charts.Chart("Rows by grade", spec, "shares")]
 
 
