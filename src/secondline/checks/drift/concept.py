@@ -22,7 +22,7 @@ from secondline.core.words import listed, number, percent, with_interval
 from secondline.stats.bias.change import Change, Overlap
 from secondline.stats.bias.learner import Learner
 from secondline.stats.design import Statistic
-from secondline.stats.subsets import mean_in
+from secondline.stats.within import mean_within
 
 LEAST_OVERLAP = 0.1
 LEAST_NOISE = 0.1
@@ -57,18 +57,15 @@ def _compare(context: Context[Settings], names: Part) -> _Comparison:
     schema, predictions = shown_inputs(case), pair.joined(case.predictions)
     overlap = Overlap(Learner(pair.matrix(schema), schema, pair.design), pair.is_new, halves, context.rng(*names, "e"))
     found.line["overlap_share"] = min(overlap.share, 1.0)
-    if overlap.share < LEAST_OVERLAP:
-        found.inconclusive = (
-            f"{old} and {new} have too few like rows to tell a change in the outcomes from one in the inputs."
-        )
-        return found
     # The model has seen its training rows, so its predictions for them are never used.
-    honest = (
-        predictions if old != "train" else np.concatenate(list(stand_in.predictions.values())) if stand_in else None
-    )
+    honest = None if old == "train" else predictions
+    honest = np.concatenate(list(stand_in.predictions.values())) if stand_in else honest
     if honest is not None:
         _split(found, pair, overlap, task.loss(pair.y, honest), context.rng(*names, "loss"))
         found.line["loss_of"] = "a stand-in" if stand_in else "the model"
+    if overlap.share < LEAST_OVERLAP:
+        found.inconclusive = f"Too few rows of {old} and {new} are alike to tell whether the outcomes have changed."
+        return found
     views = [view for view in views_of(task, pair.y, predictions) if not too_few(view.task, view.y, pair.design)]
     tested = []
     for view in views[:MOST_CLASSES]:
@@ -91,16 +88,22 @@ def _compare(context: Context[Settings], names: Part) -> _Comparison:
 
 
 def _split(found: _Comparison, pair: Pair, overlap: Overlap, loss: Floats, rng: np.random.Generator) -> None:
-    design, (total, concept) = pair.design, overlap.split(loss, rng)
-    before, after = mean_in(design, loss, ~pair.is_new), mean_in(design, loss, pair.is_new)
-    parts = {"loss_change": total, "covariate_part": total - concept, "concept_part": concept}
-    found.parts |= {name: design.estimate(each) for name, each in parts.items()}
+    design = pair.design
+    before, after = mean_within(design, loss, ~pair.is_new), mean_within(design, loss, pair.is_new)
     found.line |= {"loss_before": before.value, "loss_after": after.value}
+    found.parts["loss_change"] = design.estimate(after - before)
+    if overlap.share < LEAST_OVERLAP:
+        return
+    concept = overlap.rise_between_like_rows(loss, rng)
+    found.parts |= {
+        "covariate_part": design.estimate(after - before - concept),
+        "concept_part": design.estimate(concept),
+    }
     size = design.estimate(concept / after)
     p_value = design.p_above(concept - after.scaled(LEAST_NOISE))
     sentence = (
-        f"From {pair.old.name} to {pair.new.name}, the outcomes of like rows became harder to predict, with no clear "
-        f"change in their mean. That accounts for {with_interval(size, percent)} of the loss on {pair.new.name}."
+        f"From {pair.old.name} to {pair.new.name}, the outcomes of like rows became harder to predict, with no "
+        f"clear change in their mean. That accounts for {with_interval(size, percent)} of the loss on {pair.new.name}."
     )
     advice = "Check how the outcome is recorded, and widen any intervals. Refitting will not remove noise."
     found.suspicions.append(Suspicion(CONCEPT_DRIFT.name, (), size, p_value, sentence, "loss", advice))

@@ -21,8 +21,8 @@ from secondline.core.words import counted, listed, number, percent
 from secondline.stats.bias.fit import Fit
 from secondline.stats.design import Statistic
 from secondline.stats.distances import ks_and_wasserstein
-from secondline.stats.subsets import mean_in
 from secondline.stats.task import Task
+from secondline.stats.within import mean_within
 
 MOST_LISTED, HISTOGRAMS, MOST_NAMED, NAMING_LEVEL = 60, 5, 6, 0.005
 
@@ -115,11 +115,11 @@ def _shift(column: Column, values: Floats, pair: Pair, fit: Fit) -> _Shift:
     p_value = math.exp(fit.test((codes[:, None] == np.flatnonzero(before + after)).astype(float)).log_p)
     old, new = np.maximum(before, 0.5 / shares.sizes[0]), np.maximum(after, 0.5 / shares.sizes[1])
     # PSI's slope in each bin's share gives each row's influence on it.
-    pull = mean_in(design, (np.log(new / old) - old / new)[codes], is_new)
-    pull -= mean_in(design, (np.log(new / old) + new / old)[codes], ~is_new)
+    pull = mean_within(design, (np.log(new / old) - old / new)[codes], is_new)
+    pull -= mean_within(design, (np.log(new / old) + new / old)[codes], ~is_new)
     excess = design.estimate(Statistic(max(shares.psi - shares.psi_by_chance, 0.0), pull.influence)).within(0, math.inf)
     moved = int(np.argmax((new - old) * np.log(new / old) * np.where(after > before, 1, 0.5)))
-    change = f"{shares.bins.labels[moved]} went from {percent(before[moved])} to {percent(after[moved])} of rows"
+    change = f"{shares.bins.labels[moved]} went from {percent(before[moved])} to {percent(after[moved])}"
     if column.categorical:
         return _Shift(shares, excess, p_value, math.nan, math.nan, change)
     measured = column.measured(values) & np.isfinite(values)
@@ -137,7 +137,7 @@ def _suspicion(pair: Pair, inputs: list[_Shift]) -> Suspicion:
     words = listed((f"{each.name} (PSI {number(each.shares.psi, 2)})" for each in moved), MOST_NAMED)
     sentence = (
         f"From {pair.old.name} to {pair.new.name}, {counted(len(moved), 'input')} moved: {words}. "
-        f"In {lead.name}, {lead.change}."
+        f"The share of rows where {lead.name} is {lead.change}."
     )
     features, p_value = tuple(each.name for each in moved[:MOST_NAMED]), min(1.0, lead.p_value * len(inputs))
     return Suspicion(COVARIATE_DRIFT.name, features, lead.excess, p_value, sentence, "features")

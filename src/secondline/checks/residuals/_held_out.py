@@ -1,6 +1,6 @@
 """The test rows and the columns that this stage searches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from secondline.checks import requirements
 from secondline.checks.shared.leaks import LEAKS
 from secondline.checks.shared.rows import Selection, View, too_few, views_of
 from secondline.checks.step import Context, Resource
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import NotApplicable
 from secondline.core.result import Result
 from secondline.core.schema import Schema
@@ -19,6 +19,8 @@ from secondline.core.settings import Settings
 from secondline.core.words import listed
 from secondline.data.sample import Sample
 from secondline.stats.task import Residual, Task
+
+FEWEST_SPELLS = 100
 
 
 class RowSettings(Settings):
@@ -36,6 +38,8 @@ class Scope:
     selection: Selection
     columns: tuple[str, ...]
     leaks: tuple[str, ...]
+    spells: Ints | None
+    """Where errors persist over time: each selected row's stretch of time, which tests take as their unit."""
 
 
 def _scope(context: Context[RowSettings]) -> Scope:
@@ -43,7 +47,22 @@ def _scope(context: Context[RowSettings]) -> Scope:
     leaking = {name for leak in context.optional(LEAKS) or () for name in leak.features}
     leaks = tuple(name for name in case.features.names if name in leaking and name not in case.model.schema)
     selection = Selection.of(case.test, context.settings.most, context.rng())
-    return Scope(selection, tuple(case.features.without(leaks).names), leaks)
+    spells = _spells(case.task, selection.rows(case.test), case.predictions["test"][selection.positions])
+    return Scope(selection, tuple(case.features.without(leaks).names), leaks, spells)
+
+
+def _spells(task: Task, sample: Sample, predictions: Floats) -> Ints | None:
+    """Otherwise one odd day would pass as an effect of whatever sets that day apart."""
+    if sample.time is None or sample.design.groups is not None:
+        return None
+    view, order = views_of(task, sample.y, predictions)[0], np.argsort(sample.time, kind="stable")
+    errors = (view.y - view.mean - np.mean(view.y - view.mean))[order]
+    persistence = float(errors[1:] @ errors[:-1] / (errors @ errors or 1))
+    if persistence < max(0.05, 3 / np.sqrt(len(errors))):
+        return None
+    count = max(FEWEST_SPELLS, int(len(errors) * (1 - persistence) / 16))
+    spells = np.searchsorted(sample.time[order], sample.time) * count // len(errors)
+    return spells if len(np.unique(spells)) >= 0.75 * FEWEST_SPELLS else None
 
 
 SCOPE: Resource[Scope] = Resource(
@@ -65,7 +84,10 @@ class HeldOut:
         if not scope.columns:
             raise NotApplicable("There is no column to search.")
         predictions = case.predictions["test"][scope.selection.positions]
-        return cls(case.task, scope.selection.rows(case.test), predictions, case.schema.select(scope.columns), scope)
+        sample = scope.selection.rows(case.test)
+        if scope.spells is not None:
+            sample = replace(sample, design=replace(sample.design, groups=scope.spells))
+        return cls(case.task, sample, predictions, case.schema.select(scope.columns), scope)
 
     @cached_property
     def X(self) -> Floats:
@@ -97,6 +119,8 @@ class HeldOut:
     def result(self, view: View | None = None) -> Result:
         """An empty Result that says which rows, and which class, it is about."""
         notes = [self.scope.selection.note] if self.scope.selection.note else []
+        if self.scope.spells is not None:
+            notes.append("Errors persist over time, so stretches of time count as the independent units.")
         if view is not None and view.label:
             notes.append(f"Residuals are those of {view.label} against the other classes.")
         return Result(rows=len(self.sample), notes=notes)

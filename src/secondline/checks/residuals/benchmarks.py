@@ -5,6 +5,7 @@ import pandas as pd
 
 from secondline import charts
 from secondline.checks.residuals._diagnosis import DIAGNOSIS
+from secondline.checks.residuals._gains import gain_within
 from secondline.checks.residuals._held_out import SCOPE, HeldOut
 from secondline.checks.residuals._kinds import WEAK_REGION
 from secondline.checks.shared.benchmarks import BENCHMARKS
@@ -23,7 +24,6 @@ from secondline.stats.bias.search import Search
 from secondline.stats.design import Design
 from secondline.stats.metrics import relative_gain
 from secondline.stats.regions import grow_tree
-from secondline.stats.subsets import gain_in
 from secondline.stats.task import Task
 
 MOST_TERMS, NAMED, WORTH_NAMING, FEWEST_ROWS = 10, 3, 0.1, 30
@@ -89,7 +89,10 @@ def _sources(
     grid = Grid.of(held.sample.matrix(schema := context.case.model.schema.without(context.case.private)), schema)
     steps: dict[str, tuple[tuple[str, ...], list[Floats]]] = {SCALE: ((), [])}
     if len(grid):
-        search = Search(problem, grid, context.rng("search"), smallest_gain=0.02).run(MOST_TERMS)
+        search = Search(problem, grid, context.rng("search"), smallest_gain=0.02)
+        # A curve in the scale would take the credit of the model's leading feature.
+        search.scale_terms.pop("scale", None)
+        search.run(MOST_TERMS)
         steps[SCALE][1].extend(trial.columns for trial in search.kept if not trial.term.positions)
         for members in sorted(grouped(search), key=lambda members: -sum(search.kept[k].gain for k in members)):
             names = tuple(grid.schema[j].name for j in search.kept[members[0]].term.positions)
@@ -124,13 +127,13 @@ def _regional(
     leaves = sorted(tree.leaves, key=lambda leaf: -leaf.value)
     lines = [
         {"benchmark": title, "region": leaf.region.rule, "rows": int(rows.sum())}
-        | design.estimate(gain_in(design, own, theirs, rows)).cells("gain")
+        | design.estimate(gain_within(design, own, theirs, rows)).cells("gain")
         for leaf in leaves
         if (rows := leaf.region.mask(X)).any()
     ]
     result.tables["regions"] = pd.DataFrame(lines)
     region, rows = leaves[0].region, leaves[0].region.mask(X)
-    inside, outside = (gain_in(design, repaired, theirs, each) for each in (rows, ~rows))
+    inside, outside = (gain_within(design, repaired, theirs, each) for each in (rows, ~rows))
     size = design.estimate(design.average((repaired - theirs) * rows) / design.average(own))
     p_value = 1.0
     if rows.sum() >= FEWEST_ROWS and design.shares @ rows <= LARGEST_REGION:

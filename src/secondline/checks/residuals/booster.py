@@ -1,5 +1,6 @@
 """Boosting fitted to the test residuals, and what it has learnt."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -12,6 +13,7 @@ from secondline.checks.residuals._held_out import SCOPE, HeldOut
 from secondline.checks.shared.rows import View
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats, Mask
+from secondline.core.errors import NotApplicable
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion
 from secondline.core.schema import Column
@@ -43,6 +45,10 @@ UNEXPLAINED_BIAS = Kind(
 def measure(context: Context[Settings]) -> Result:
     held, found = HeldOut.of(context), context.need(DIAGNOSIS)
     held.require_enough()
+    barred = [name for name in context.case.roles.protected if name not in context.case.model.schema]
+    held = replace(held, schema=held.schema.without(barred))
+    if not len(held.schema):
+        raise NotApplicable("Every column that could be searched is protected.")
     view, design = held.views[found.leading_view], held.sample.design
     folds = design.folds(FOLDS, context.rng("folds"), view.y)
     correction, boosters = np.empty(len(folds)), []

@@ -35,7 +35,7 @@ AUTOCORRELATION = Kind(
     "autocorrelation",
     size="correlation of the residuals of one moment with those of the next",
     thresholds=(0.1, 0.3, 0.6),
-    advice="Recent outcomes would improve the model. Intervals here are too narrow unless `group` names the period.",
+    advice="Recent outcomes would improve the model. Name the period as `group`, or other stages are too sure.",
 )
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from secondline import charts
 from secondline.checks import requirements
+from secondline.checks.residuals._gains import gain_within
 from secondline.checks.shared.benchmarks import BENCHMARKS
 from secondline.checks.shared.rows import Selection, too_few, views_of
 from secondline.checks.shared.stand_in import MOST_ROWS, STAND_IN
@@ -21,7 +22,7 @@ from secondline.data.sample import Sample
 from secondline.stats.bias.fit import Fit
 from secondline.stats.design import Design, Statistic
 from secondline.stats.regions import Region, grow_tree
-from secondline.stats.subsets import gain_in, mean_in
+from secondline.stats.within import mean_within
 
 MEMORISED = 0.75
 """From this gap, overfitting is alleged even where no better model is at hand."""
@@ -52,24 +53,29 @@ class _Pooled:
     def gap(self, rows: Mask) -> Statistic:
         """Net of any rise that a model shows without having seen either set: that is drift."""
         design, before, after = self.design, rows & ~self.tested, rows & self.tested
-        trained, tested = mean_in(design, self.loss, before), mean_in(design, self.loss, after)
-        if self.stand_in is not None:
-            rise = mean_in(design, self.stand_in, after) - mean_in(design, self.stand_in, before)
-            if design.p_above(rise) < 0.01:
-                tested = tested - rise if tested.value - rise.value > trained.value else trained
+        trained, tested = mean_within(design, self.loss, before), mean_within(design, self.loss, after)
+        if (rise := self.drift(rows)) is not None:
+            tested = tested - rise if tested.value - rise.value > trained.value else trained
         return (trained / tested).scaled(-1, 1)
 
+    def drift(self, rows: Mask) -> Statistic | None:
+        """The stand-in's rise in loss from training to test rows, where it is clear."""
+        if self.stand_in is None:
+            return None
+        after, before = (mean_within(self.design, self.stand_in, rows & side) for side in (self.tested, ~self.tested))
+        return after - before if self.design.p_above(after - before) < 0.01 else None
+
     def p_of_gap(self, rows: Mask) -> float:
-        means = [mean_in(self.design, self.loss, rows & side) for side in (self.tested, ~self.tested)]
+        means = [mean_within(self.design, self.loss, rows & side) for side in (self.tested, ~self.tested)]
         return self.design.p_above(means[0] - means[1])
 
     def harm(self, rows: Mask) -> tuple[str, Estimate, float]:
         """The plainer model that is surest to do better on these test rows, its gain and the corrected p-value."""
         rows = rows & self.tested
         tests = {
-            name: self.design.p_above(mean_in(self.design, self.loss - x, rows)) for name, x in self.rivals.items()
+            name: self.design.p_above(mean_within(self.design, self.loss - x, rows)) for name, x in self.rivals.items()
         }
-        gains = {name: gain_in(self.design, self.loss, loss, rows) for name, loss in self.rivals.items()}
+        gains = {name: gain_within(self.design, self.loss, loss, rows) for name, loss in self.rivals.items()}
         best = min(tests, key=lambda name: (gains[name].value < LEAST_HARM, max(tests[name], 1e-6), -gains[name].value))
         p_value = min(1.0, tests[best] * len(tests)) if gains[best].value >= LEAST_HARM else 1.0
         return best, self.design.estimate(gains[best]), p_value
@@ -127,7 +133,7 @@ def _shrunk(context: Context[Settings], test: Sample, predictions: Floats) -> Fl
 
 def _line(pooled: _Pooled, rows: Mask) -> dict[str, float]:
     trained, tested = (
-        mean_in(pooled.design, pooled.loss, rows & side).value for side in (~pooled.tested, pooled.tested)
+        mean_within(pooled.design, pooled.loss, rows & side).value for side in (~pooled.tested, pooled.tested)
     )
     gap = pooled.design.estimate(pooled.gap(rows)).within(-np.inf, 1)
     return {"rows": int(rows.sum()), "training_loss": trained, "test_loss": tested, **gap.cells("gap")}
@@ -141,8 +147,8 @@ def _suspicions(pooled: _Pooled, region: Region, rows: Mask, p_of_gap: float, lo
     facts = (
         f"{loss_name} is {number(line['training_loss'])} on training rows and {number(line['test_loss'])} on test rows"
     )
-    facts += f", a gap of {with_interval(gap, percent)}"
-    if p_of_harm > 0.001 and gap.value >= MEMORISED:
+    facts += f", a gap of {with_interval(gap, percent)}" + ("" if pooled.drift(rows) is None else " net of drift")
+    if p_of_harm > 0.001 and gap.value >= MEMORISED and pooled.drift(rows) is None:
         sentence = (
             f"The model all but memorises its training rows{place}: {facts}. No plainer model was seen to do better."
         )
@@ -153,7 +159,7 @@ def _suspicions(pooled: _Pooled, region: Region, rows: Mask, p_of_gap: float, lo
     )
     ceiling = next((severity for least, severity in CEILINGS.items() if harm.value >= least), Severity.LOW)
     defect = Suspicion(OVERFIT.name, region.features, gap, max(p_of_gap, p_of_harm), sentence, table, ceiling=ceiling)
-    if p_of_harm <= 0.001 or region.conditions:
+    if p_of_harm <= 0.001 or region.conditions or gap.value < OVERFIT.thresholds[1]:
         return [defect]
     sentence = f"Training figures flatter the model: {facts}. A gap alone does no harm."
     return [
@@ -173,7 +179,7 @@ def _by_region(
     X, grown = both.matrix(schema), design.folds(2, context.rng("halves"), tested) == 0
     # Each row's loss against its own sample's mean, signed so that a leaf's mean is its excess gap.
     share = float(design.shares @ tested)
-    typical = np.where(tested, *(mean_in(design, pooled.loss, side).value for side in (tested, ~tested)))
+    typical = np.where(tested, *(mean_within(design, pooled.loss, side).value for side in (tested, ~tested)))
     relative = np.minimum(pooled.loss / np.maximum(typical, 1e-300), 20)
     excess = (relative - design.shares @ relative) * np.where(tested, 1 / share, -1 / (1 - share))
     tree = grow_tree(X[grown], schema, excess[grown], design.weights[grown], depth=2, min_share=0.05, min_rows=100)

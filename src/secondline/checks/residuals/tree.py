@@ -9,6 +9,7 @@ from pydantic import Field
 
 from secondline import charts
 from secondline.checks.residuals._diagnosis import DIAGNOSIS
+from secondline.checks.residuals._gains import gain_within
 from secondline.checks.residuals._held_out import SCOPE, HeldOut, ResidualSettings
 from secondline.checks.residuals._kinds import NOISY_REGION
 from secondline.checks.shared.benchmarks import BENCHMARKS
@@ -20,8 +21,8 @@ from secondline.core.words import number, percent, with_interval
 from secondline.stats.bias.fit import Fit, Problem
 from secondline.stats.design import Design
 from secondline.stats.regions import Condition, Node, Region, grow_tree
-from secondline.stats.subsets import gain_in, mean_in
 from secondline.stats.task import Task
+from secondline.stats.within import mean_within
 
 ANOVA_LEAVES, FEWEST_ROWS = 2, 10
 
@@ -60,7 +61,7 @@ def measure(context: Context[TreeSettings]) -> Result:
         tables = [_anova(region, X, residual, design).assign(leaf=region.rule) for region in leaves[:ANOVA_LEAVES]]
         result.tables["anova"] = pd.concat(tables, ignore_index=True).set_index("leaf").reset_index()
         rows = leaves[0].mask(X)
-        beaten = best is not None and design.p_above(gain_in(design, loss, best, rows), 0.1) < 0.01
+        beaten = best is not None and design.p_above(gain_within(design, loss, best, rows), 0.1) < 0.01
         if not held.task.classifies and not beaten and rows.sum() >= FEWEST_ROWS:
             noise = held.task.residual(held.sample.y, found.repaired, "pearson")[~grown]
             result.suspicions.append(_noisy(leaves[0], rows, noise, design))
@@ -71,10 +72,14 @@ def _leaf(
     region: Region, rows: Mask, residual: Floats, loss: Floats, best: Floats | None, design: Design
 ) -> dict[str, object]:
     part = design.take(rows)
-    line = {"rule": region.rule, "rows": int(rows.sum()), "loss_share": mean_in(design, rows, loss).value}
+    line = {
+        "rule": region.rule,
+        "rows": int(rows.sum()),
+        "loss_share": design.shares @ (loss * rows) / (design.shares @ loss),
+    }
     line |= {"mean_absolute_residual": part.shares @ np.abs(residual[rows])}
     line |= part.mean(residual[rows]).cells("mean_residual")
-    return line if best is None else line | {"share_a_benchmark_removes": gain_in(design, loss, best, rows).value}
+    return line if best is None else line | {"share_a_benchmark_removes": gain_within(design, loss, best, rows).value}
 
 
 def _nodes(tree: Node, X: Floats, sizes: Floats, design: Design) -> list[dict[str, object]]:
@@ -91,7 +96,7 @@ def _nodes(tree: Node, X: Floats, sizes: Floats, design: Design) -> list[dict[st
                 "parent": place[id(parent)] if parent else -1,
                 "condition": " and ".join(added) or "All rows",
                 "extent": f"{percent(design.shares[rows].sum())} of rows",
-                "mean_absolute_residual": mean_in(design, sizes, rows).value,
+                "mean_absolute_residual": mean_within(design, sizes, rows).value,
             }
         )
     return lines
@@ -136,7 +141,7 @@ def _anova(region: Region, X: Floats, residual: Floats, design: Design) -> pd.Da
 
 
 def _noisy(region: Region, rows: Mask, noise: Floats, design: Design) -> Suspicion:
-    inside, outside = (mean_in(design, noise**2, each) for each in (rows, ~rows))
+    inside, outside = (mean_within(design, noise**2, each) for each in (rows, ~rows))
     squared = design.estimate(inside / outside)
     reach = math.exp((squared.high - squared.value) / squared.value / 2) if squared.value > 0 else math.nan
     root = math.sqrt(squared.value)

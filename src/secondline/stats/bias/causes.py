@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints, Mask
-from secondline.stats.bias.boxes import Box, BoxSearch, as_region, inside
+from secondline.stats.bias.boxes import Box, BoxSearch, as_region, inside, ways_to_draw
 from secondline.stats.bias.fit import Fit
 from secondline.stats.bias.search import Search, Trial
 from secondline.stats.regions import Region
 
 LARGEST_REGION = 0.25
 """A box that holds more of the rows is described as an interaction."""
+WORST_SHARE = 0.2
 PART_OF_WHOLE = 5.0
-"""An effect this many times the size of an interaction that involves it is a cause of its own."""
+"""A plain effect may be this many times the size of an interaction and still be part of it."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,6 @@ class Cause:
     p_value: float
     saved: Floats
     """Each row's fall in loss, under a correction fitted to other rows."""
-    piece: Floats
-    """Each row's correction on the link scale, fitted to all rows."""
     worst: Region
     worst_rows: Mask
     rival: tuple[str, ...]
@@ -63,7 +62,7 @@ def diagnose(search: Search, folds: Ints) -> Diagnosis:
         savings = [(level_only - loss(alone)) * agrees]
         if len(members) < len(kept):
             savings.append(loss(fitted([k for k in range(len(kept)) if k not in members])) - joint)
-        causes.append(_cause(search, members, piece, min(savings, key=lambda saved: problem.weights @ saved)))
+        causes.append(_cause(search, members, alone, min(savings, key=lambda saved: problem.weights @ saved)))
     causes.sort(key=lambda cause: -(problem.weights @ cause.saved))
     return Diagnosis(causes, correction, any(not trial.term.positions for trial in kept))
 
@@ -93,8 +92,10 @@ def _is_part(search: Search, part: list[int], whole: list[int]) -> bool:
     """A product g(a)·h(b) brings with it an effect of `a` in the shape of g. Another shape is another cause."""
     own, theirs = (sum(search.kept[k].gain for k in members) for members in (part, whole))
     positions = search.kept[whole[0]].term.positions
-    if own > PART_OF_WHOLE * theirs or own < theirs / PART_OF_WHOLE or len(positions) > 2:
-        return own <= PART_OF_WHOLE * theirs
+    plain = sum(search.kept[k].verdict.df for k in part) <= 2
+    largest = theirs * (PART_OF_WHOLE if plain else 1)
+    if own > largest or own < theirs / PART_OF_WHOLE or len(positions) > 2:
+        return own <= largest
     first = search.kept[part[0]].term.positions[0]
     second = next(each for each in positions if each != first)
     across, down = search.grid.shapes[first].shares, search.grid.shapes[second].shares
@@ -127,18 +128,17 @@ def _found_elsewhere(search: Search, k: int) -> Floats:
     return column[:, None]
 
 
-def _cause(search: Search, members: list[int], piece: Floats, saved: Floats) -> Cause:
+def _cause(search: Search, members: list[int], alone: Fit, saved: Floats) -> Cause:
     grid, trials = search.grid, [search.kept[k] for k in members]
     lead, names = trials[0], grid.schema.names
     positions = lead.term.positions
     is_region = _is_region(lead, trials, search.problem.design.shares)
-    box = lead.term.box if is_region else _worst_box(search, positions, piece)
+    box = lead.term.box if is_region else _worst_box(search, positions, alone)
     return Cause(
         features=tuple(names[position] for position in positions),
         form="region" if is_region else lead.term.form,
         p_value=min(each.p_value for each in search.entered if set() < set(each.term.positions) <= set(positions)),
         saved=saved,
-        piece=piece,
         worst=as_region(box, grid),
         worst_rows=inside(box, grid.codes),
         rival=tuple(names[position] for position in lead.rival if position not in positions),
@@ -151,12 +151,17 @@ def _is_region(lead: Trial, trials: list[Trial], shares: Floats) -> bool:
     return shares @ lead.columns[:, 0] <= LARGEST_REGION and lead.gain >= 0.75 * sum(each.gain for each in trials)
 
 
-def _worst_box(search: Search, positions: tuple[int, ...], piece: Floats) -> Box:
-    """Where the fitted correction is largest. Cubing it draws the box to the extreme rows."""
-    information = search.fit.information / search.fit.information.sum()
-    centred = piece - information @ piece
-    emphasis = (centred / (np.abs(centred).max() or 1)) ** 3
-    limit = np.quantile(np.abs(emphasis), 0.97) or 1.0
-    boxes = BoxSearch(search.grid, positions, information * np.clip(emphasis / limit, -1, 1), information)
+def _worst_box(search: Search, positions: tuple[int, ...], alone: Fit) -> Box:
+    """The box that best holds the rows which the cause's own correction moves most, on the side where it does."""
+    shares = search.problem.design.shares
+    moved = (alone.margin - search.problem.margin) * np.sqrt(alone.information / search.problem.weights)
+    side = max((moved, -moved), key=lambda each: float(shares @ np.maximum(each, 0) ** 4))
+    top, floor = np.quantile(side, [0.98, 1 - WORST_SHARE])
+    emphasis = np.clip(side, floor, top) if top > floor else (side >= top) * 1.0 + (side > top)
+    boxes = BoxSearch(search.grid, positions, shares * emphasis / (emphasis.std() or 1), shares)
     value, box = boxes.best(thrift=0.0)
-    return boxes.best(thrift=0.1 * value / max(boxes.price(box), 1.0))[1]
+    box = boxes.best(thrift=0.03 * value / max(boxes.price(box), 1.0))[1]
+    rows = inside(box, search.grid.codes)
+    if len(box) == 1 and side[rows].mean() < side.mean() and ways_to_draw(box, search.grid) <= 25:
+        box, rows = {position: ~bins for position, bins in box.items()}, ~rows
+    return box if side[rows].mean() > side.mean() and shares @ rows < 0.6 else {}

@@ -14,8 +14,7 @@ from secondline.stats.bias.causes import grouped
 from secondline.stats.bias.fit import Fit, Problem
 from secondline.stats.bias.learner import Learner
 from secondline.stats.bias.search import FIRST_ENTRY, Search
-from secondline.stats.design import Design, Statistic
-from secondline.stats.subsets import mean_in
+from secondline.stats.design import Statistic
 from secondline.stats.task import Task
 
 LEVEL_SHARE, MOST_TERMS = 0.25, 6
@@ -61,12 +60,11 @@ class Overlap:
         difference = Fit(problem, blocks).held_out(self.design.folds(10, rng, y))
         return Change(min(1.0, float(p_value)), tuple(names), difference)
 
-    def split(self, loss: Floats, rng: np.random.Generator) -> tuple[Statistic, Statistic]:
-        """The change in mean loss, and the part of it that remains between like rows."""
-        design: Design = self.design
-        total = mean_in(design, loss, self.is_new) - mean_in(design, loss, ~self.is_new)
+    def rise_between_like_rows(self, loss: Floats, rng: np.random.Generator) -> Statistic:
+        """The newer sample's mean loss less the older one's, at equal columns."""
+        design = self.design
         # A few huge losses would spoil the fit, and only the fit is spared them.
         tamed = np.minimum(loss, np.quantile(loss, 0.995))
         expected = self.learner.cross_fitted(Task("regression"), tamed, self.halves, rng, boosted=False)
         excess = design.average(loss - expected).influence
-        return total, design.average(self.contrast * excess) / design.average(self.contrast**2)
+        return design.average(self.contrast * excess) / design.average(self.contrast**2)
