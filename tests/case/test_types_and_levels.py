@@ -79,7 +79,9 @@ def test_padded_model_is_shown_with_plain_labels(tmp_path):
 def test_booster_behind_a_function_gets_categories(how, tmp_path):
     frame = X.assign(home=FITTED_ON[how]).astype({"home": "category"})
     model = lightgbm.LGBMClassifier(n_estimators=5, verbose=-1, min_data_per_group=5).fit(frame, Y)
-    assert_own_predictions(case_of(tmp_path, opaque(model), test=frame.assign(bad=Y)), model, frame)
+    # This model treats 'Rent' as it treats an unknown label, so only the plan can say that it is no misspelling.
+    format = {"as_text": "home"} if how == "two cases" else {}
+    assert_own_predictions(case_of(tmp_path, opaque(model), test=frame.assign(bad=Y), format=format), model, frame)
 
 
 def test_padded_label_that_matters_only_in_late_rows(tmp_path):

@@ -132,6 +132,7 @@ def merging_notes(columns: Columns, schema: Schema, private: Collection[str]) ->
         if respelled:
             notes.append(
                 f"In '{column.name}', {counted(len(set(map(folded, respelled))), 'label')} came in another spelling, "
-                f"such as '{trimmed(min(respelled))}' for '{column.spell(codes[min(respelled)] or 0)}'."
+                f"such as '{trimmed(min(respelled))}' for '{column.spell(codes[min(respelled)] or 0)}'. "
+                "To keep such labels apart, list the column in `format.as_text`."
             )
     return notes

@@ -16,7 +16,7 @@ from secondline.core.settings import Settings
 class Format(Settings):
     """How a table is written. Each setting is worked out from the file unless it is given."""
 
-    separator: str | None = Field(None, min_length=1, max_length=1)
+    separator: str | None = Field(None, min_length=1)
     """The character between cells. Write `tab` or `space` for those."""
     quote: str = Field('"', min_length=1, max_length=1)
     """The character around cells that hold the separator."""
@@ -49,7 +49,7 @@ class Format(Settings):
     @field_validator("separator", "quote")
     @classmethod
     def _one_byte(cls, given: str | None) -> str | None:
-        if given and (not given.isascii() or given in "\r\n\0"):
+        if given and (len(given) > 1 or not given.isascii() or given in "\r\n\0"):
             raise ValueError("this must be one ASCII character, and no line end.")
         return given
 

@@ -38,7 +38,7 @@ class Known:
 
 
 def holds(series: pd.Series) -> Holds:
-    if series.iloc[:100].isna().all() and series.isna().all():
+    if pd.isna(series.array[:100]).all() and series.isna().all():
         return "empty"
     if isinstance(series.dtype, pd.CategoricalDtype):
         return holds(series.dtype.categories.to_series())
@@ -115,11 +115,13 @@ def _category(name: str, parts: list[pd.Series], known: Known | None, merge: boo
     dtype = parts[0].dtype
     alike = all(part.dtype == dtype for part in parts)
     pooled = pd.concat(parts if alike else [part.astype(object) for part in parts], ignore_index=True)
+    if not known and pooled.dtype == "str" and pooled[:MOST_MERGED].nunique() > MOST_MERGED / 2:
+        distinct = pooled.dropna().unique()
+        if len(distinct) > MOST_LEVELS:
+            # Only a private column may have so many, and nothing reads the order of its levels.
+            return Column(name, "categorical", dtype, tuple(distinct.to_numpy().tolist()))
     counts = pooled.value_counts(sort=False)
     counts = counts[counts > 0]
-    if len(counts) > MOST_LEVELS and not known and alike and not isinstance(dtype, pd.CategoricalDtype):
-        # Only a private column may have so many, and nothing reads the order of its levels.
-        return Column(name, "categorical", dtype, tuple(counts.index.to_numpy().tolist()))
     if len(counts) > MOST_MERGED and not known and not types.is_object_dtype(counts.index.dtype):
         levels = counts.index.sort_values().tolist()
     else:
