@@ -246,3 +246,18 @@ def test_limits_are_refused(tmp_path, monkeypatch):
     (tmp_path / "small.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 2**20))
     with pytest.raises(BadInput, match="more than the limit"):
         read_table(tmp_path / "small.csv.gz")
+
+
+def test_no_row_of_a_headless_file_passes_for_a_header_or_a_title(tmp_path):
+    content = "7,,,\n1,2,3,good\n4,5,6,bad\n7,8,9,bad\n1,5,9,good\n"
+    with pytest.raises(BadInput, match="no header"):
+        table(tmp_path, content, Wanted(("bad",)))
+    assert len(table(tmp_path, content, header=False).frame) == 5
+
+
+def test_percent_signs_in_one_table_only(tmp_path):
+    signed = CLEAN.assign(rate=CLEAN["rate"].map("{:.2%}".format))
+    case = case_of(tmp_path, train=CLEAN, test=signed)
+    np.testing.assert_array_equal(case.test.values, case.train.values)
+    with pytest.raises(BadInput, match=r"format.percent"):
+        case_of(tmp_path, train=CLEAN.assign(rate=CLEAN["rate"] * 100), test=signed)

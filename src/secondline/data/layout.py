@@ -21,7 +21,7 @@ HEAD_ROWS = 120
 """The layout is worked out from this many rows."""
 UNNAMED = "Unnamed: "
 """As pandas names a column without a heading, since a model may have been fitted on one."""
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum)\b.{0,20}", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum)\W*", re.IGNORECASE)
 _FOOTER_ROWS = 10
 Grid = Sequence[Sequence[str]]
 
@@ -47,10 +47,12 @@ def find_layout(rows: Grid, format: Format, wanted: Wanted, source: str) -> Layo
     require_width(width, source)
     fullest = max(_filled(row[:width]) for row in rows)
     candidates = [n for n, row in enumerate(rows) if _filled(row)]
+    headless = format.header is False or bool(format.columns and not format.header)
     if format.skip_rows is None:
-        candidates = [n for n in candidates if _filled(rows[n]) > fullest / 2] or candidates
+        is_title = (lambda row: _is_lone_text(row, width)) if headless else (lambda row: _filled(row) <= fullest / 2)
+        candidates = [n for n in candidates if not is_title(rows[n])] or candidates
     top = candidates[0]
-    if format.header is False or (format.columns and not format.header):
+    if headless:
         names = list(format.columns or (f"column_{n + 1}" for n in range(width)))
         header, first_row = top, top + (_names_in(rows[top], names) > len(names) / 2)
     else:
@@ -82,6 +84,7 @@ def _find_header(rows: Grid, candidates: list[int], format: Format, wanted: Want
     body = [rows[n] for n in candidates[1:][-40:]]
     measured = [j for j in range(min(len(rows[candidates[-1]]), 200)) if _mostly_values(body, j)]
     matches = {n: _names_in(rows[n], wanted.names) for n in candidates[:30]}
+    matches = {n: 0 if count and _are_labels(rows[n], rows, wanted.names) else count for n, count in matches.items()}
     named = max(matches, key=matches.__getitem__) if any(matches.values()) and format.skip_rows is None else None
     top = candidates[0] if named is None else named
     if not (named is not None or format.header or not measured or any(_is_words(rows[top], j) for j in measured)):
@@ -101,6 +104,19 @@ def _is_heading(row: Sequence[str], below: Grid, measured: list[int]) -> bool:
     if len(measured) < 2 or not any(_is_words(row, j) for j in measured) or any(_is_value(row, j) for j in measured):
         return False
     return not any(cell and cell == other for each in below for cell, other in zip(row, each, strict=False))
+
+
+def _are_labels(row: Sequence[str], rows: Grid, names: Sequence[str]) -> bool:
+    """Whether the cells that spell wanted names recur in other rows, as a label 'bad' does."""
+    keys = {name_key(name) for name in names}
+    others = [each for each in rows if each[1:] != row[1:]]
+    places = (j for j, cell in enumerate(row) if name_key(cell) in keys)
+    return all(any(each[j : j + 1] == row[j : j + 1] for each in others) for j in places)
+
+
+def _is_lone_text(row: Sequence[str], width: int) -> bool:
+    """A title above a table without a header, where a row with many gaps must not pass for one."""
+    return len(row) < width or (_filled(row) == 1 and width > 2 and _is_words(row, 0))
 
 
 def _headings(header: Sequence[str], body: Grid, width: int) -> list[str]:

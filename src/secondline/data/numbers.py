@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from secondline.core.arrays import Floats, Mask
+from secondline.core.errors import BadInput
 
 NO_NUMBER = (
     *("", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "-nan", "NULL", "null", "Null", "None", "none", "<NA>"),
@@ -106,3 +107,12 @@ class Numerals:
 
 def _mask(flags: pa.Array) -> Mask:
     return flags.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def require_same_unit(name: str, fractions: Floats, plain: Floats) -> None:
+    """For a column that one table writes with percent signs and another without: 12% must not meet 12 as 0.12."""
+    sizes = [np.abs(each[np.isfinite(each) & (each != 0)]) for each in (fractions, plain)]
+    if all(map(len, sizes)) and np.median(sizes[1]) > 10 * np.median(sizes[0]):
+        raise BadInput(
+            f"'{name}' holds percentages in one table and far larger plain numbers in another: set `format.percent`."
+        )

@@ -1,5 +1,6 @@
 """Read a sheet of an Excel or OpenDocument workbook."""
 
+import zipfile
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,15 @@ from secondline.core.labels import name_key
 from secondline.core.words import listed
 from secondline.data.delimited import Cells
 from secondline.data.layout import HEAD_ROWS, find_layout, without_furniture
+from secondline.data.limits import require_size
 from secondline.data.numbers import evident_mark
 from secondline.data.options import Format, Wanted
 
 
 def read_workbook(path: Path, format: Format, wanted: Wanted) -> Cells:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            require_size(sum(member.file_size for member in archive.infolist()), path.name)
     with CalamineWorkbook.from_path(path) as book:
         sheet = book.get_sheet_by_name(_sheet_name(book, format, wanted, path.name))
         rows = sheet.to_python(skip_empty_area=format.skip_rows is None)[format.skip_rows or 0 :]

@@ -6,6 +6,7 @@ from pathlib import Path
 from secondline.case.applicants import Applicants, code_applicants
 from secondline.case.case import Case
 from secondline.core.errors import BadInput
+from secondline.data.numbers import require_same_unit
 from secondline.data.options import Format, Wanted
 from secondline.data.reading import read_table
 from secondline.plan.plan import Plan
@@ -32,4 +33,7 @@ def read_applicants(path: Path, plan: Plan, case: Case) -> Applicants:
     for name in inputs.names:
         if name in table.doubts:
             raise BadInput(table.doubts[name])
-    return replace(code_applicants(table.frame, case), notes=tuple(table.notes))
+    coded = code_applicants(table.frame, case)
+    for name in set(table.percentages) & set(numbers):
+        require_same_unit(name, coded.X[:, inputs.index(name)], case.test.column(name))
+    return replace(coded, notes=tuple(table.notes))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from secondline.core.words import listed
 from secondline.data import splitting
 from secondline.data.database import read_query
 from secondline.data.newest import newest_file
+from secondline.data.numbers import require_same_unit
 from secondline.data.options import Table, Wanted
 from secondline.data.reading import read_table
 from secondline.models.signature import Signature
@@ -35,6 +37,7 @@ class Tables:
     """Columns that could not be typed, and that nothing needs."""
     converted: list[str] = field(default_factory=list)
     percentages: list[str] = field(default_factory=list)
+    """Columns that the first table gives as percentages."""
 
 
 def read_tables(
@@ -47,6 +50,7 @@ def read_tables(
         text.append(plan.data.group)
     wanted, tables = Wanted(names, (*map(str, text), *as_text)), Tables()
     needed = {*names} - {*plan.data.ignore} | {*(inputs or ())}
+    percentages = {}
     for sample, source in plan.data.sources.items():
         table, tables.sources[sample] = _read(plan, source, folder, as_of, wanted)
         # A model that does not name its inputs may need any column.
@@ -56,8 +60,13 @@ def read_tables(
         tables.notes += table.notes
         tables.untyped += [name for name in table.doubts if name not in {*plan.data.ignore, *tables.untyped}]
         tables.converted += table.converted
-        tables.percentages += table.percentages
+        percentages[sample] = table.percentages
         wanted = replace(wanted, names=tuple(dict.fromkeys([*wanted.names, *table.frame.columns])))
+    tables.percentages = next(iter(percentages.values()))
+    for (sample, frame), (another, other) in permutations(tables.frames.items(), 2):
+        for name in set(percentages[sample]) & set(other.select_dtypes("number")) - {*plan.data.ignore}:
+            if name not in percentages[another] and name not in tables.untyped:
+                require_same_unit(name, frame[name].to_numpy(float), other[name].to_numpy(float, na_value=np.nan))
     if tables.untyped:
         tables.notes.append(f"Ignored, since their numbers or dates cannot all be read: {listed(tables.untyped)}.")
     return _split(plan, tables) if plan.data.path else tables
