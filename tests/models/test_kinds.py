@@ -345,3 +345,35 @@ def test_damaged_model_files(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(BadInput, match="cannot be loaded"):
         case_of(tmp_path, {"path": name}, test=TEST)
+
+
+def test_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    (tmp_path / "m.onnx").write_bytes(b"x")
+    with pytest.raises(BadInput, match="'onnx' extra"):
+        case_of(tmp_path, {"path": "m.onnx"}, test=TEST)
+
+
+def test_xgboost_file_keeps_its_base_score_link_and_thresholds(tmp_path):
+    rows = TRAIN.assign(rate=np.float32(TRAIN["rate"]).round(2), income=TRAIN["income"].mask(TRAIN.index < 40))
+    data = xgboost.DMatrix(rows[["rate", "income"]], rows["children"])
+    booster = xgboost.train({"objective": "count:poisson", "base_score": 3.0, "max_depth": 3}, data, 5)
+    booster.save_model(tmp_path / "model.json")
+    case = case_of(tmp_path, {"path": "model.json"}, test=rows, target="children", task="poisson")
+    np.testing.assert_array_equal(case.predictions["test"], booster.predict(data))
+
+
+def test_multiclass_boosters_and_statsmodels():
+    kinds = TRAIN.assign(bad=TRAIN["children"].clip(upper=2))
+    data = xgboost.DMatrix(numbers(kinds), kinds["bad"])
+    settings = {"objective": "multiclass", "num_class": 3, "verbose": -1}
+    models = [
+        xgboost.train({"objective": "multi:softmax", "num_class": 3, "eta": 0.5}, data, 5),
+        lightgbm.train(settings, lightgbm.Dataset(numbers(kinds), kinds["bad"]), 20),
+    ]
+    for model in models:
+        case = Case(model, train=kinds, test=kinds)
+        np.testing.assert_array_equal(case.predictions["test"].argmax(axis=1), kinds["bad"])
+        np.testing.assert_allclose(case.model.refit(case.train).score(case.test), case.predictions["test"], atol=1e-5)
+    results = smf.mnlogit("bad ~ rate + home", kinds).fit(disp=0)
+    np.testing.assert_allclose(Case(results, test=kinds).predictions["test"], results.predict(kinds))

@@ -1,6 +1,7 @@
 """Stop on predictions that are impossible."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class CannotScore(BadInput):
 def faults(predictions: Floats, task: Task) -> dict[str, np.ndarray]:
     """For each way in which a prediction can be impossible, the rows where it is."""
     rows = predictions.reshape(len(predictions), -1)
-    found = {"missing (NaN) or infinite": ~np.isfinite(rows).all(axis=1)}
+    found: dict[str, Any] = {"missing (NaN) or infinite": ~np.isfinite(rows).all(axis=1)}
     if task.classifies:
         found["outside [0, 1], so no probabilities,"] = ((rows < 0) | (rows > 1)).any(axis=1)
     if task.name == "multiclass":

@@ -18,7 +18,7 @@ class DataRoles(Settings):
     """The event. Needed when the labels are not 0/1 or true/false."""
     task: TaskName | None = None
     """If absent: two values are binary, other text is multiclass, other numbers are regression."""
-    tweedie_power: float = Field(1.5, gt=1, lt=2)
+    tweedie_power: float = Field(default=1.5, gt=1, lt=2)
     """The variance of a Tweedie amount grows as its mean to this power."""
     missing_outcomes: Literal["refuse", "allow"] = "refuse"
     """With `allow`, rows without an outcome are left out of a sample that has some, and all rows may lack one."""

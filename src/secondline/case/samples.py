@@ -98,7 +98,7 @@ def build_sample(
         y, weights = exposure.rate(y, sizes), weights * exposure.weight(sizes)
     counts = roles.weight_kind == "counts" and (exposure is None or not (roles.exposure or target.task.log_link))
     group = schema[roles.group] if roles.group else None
-    groups = group and _groups(values[:, schema.index(group.name)], len(group.levels) + rows_before)
+    groups = _groups(values[:, schema.index(group.name)], len(group.levels) + rows_before) if group else None
     design = Design(weights, groups, counts)
     time = _time(values, schema, roles.time) if roles.time else None
     sample = Sample(name, schema, values, y, design, time, np.arange(len(y)) if positions is None else positions)

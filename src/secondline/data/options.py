@@ -16,9 +16,9 @@ from secondline.core.settings import Settings
 class Format(Settings):
     """How a table is written. Each setting is worked out from the file unless it is given."""
 
-    separator: str | None = Field(None, min_length=1)
+    separator: str | None = Field(default=None, min_length=1)
     """The character between cells. Write `tab` or `space` for those."""
-    quote: str = Field('"', min_length=1, max_length=1)
+    quote: str = Field(default='"', min_length=1, max_length=1)
     """The character around cells that hold the separator."""
     encoding: str | None = None
     """Needed for text that is not UTF-8 and has no byte-order mark, such as `cp1252`."""
@@ -26,7 +26,7 @@ class Format(Settings):
     """False if the first row is data. The columns are then `column_1`, `column_2` and so on."""
     columns: Names | None = None
     """The names of the columns of a file without a header. With `header: true` they replace the file's own."""
-    skip_rows: int | None = Field(None, ge=0)
+    skip_rows: int | None = Field(default=None, ge=0)
     """The number of lines above the table."""
     sheet: str | None = None
     """The sheet of a workbook."""

@@ -135,7 +135,8 @@ def _category(name: str, parts: list[pd.Series], known: Known | None, merge: boo
 def choose_levels(counts: pd.Series, known: Known | None, merge: bool) -> list[Any]:
     """One spelling for each label: the model's own, or else the commonest."""
     remembered = known.levels if known else ()
-    finder, levels = LabelFinder(remembered), {}
+    finder = LabelFinder(remembered)
+    levels: dict[tuple[str, Any], Any] = {}
     empty = DOUBTFUL_LABELS if known and remembered and known.na_is_empty else NO_LABEL
     numbers = LabelFinder([label for label in counts.index.tolist() if not isinstance(label, str)])
     for label, _ in sorted(counts.items(), key=lambda pair: (-pair[1], str(pair[0]))):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from secondline.core.errors import BadInput
 
@@ -18,7 +19,8 @@ def importable(folders: Sequence[Path]) -> Iterator[list[Path]]:
     copy, and two plans may each have a `features.py`.
     """
     roots = [folder.resolve() for folder in folders]
-    path, before, files = list(sys.path), set(sys.modules), []
+    path, before = list(sys.path), set(sys.modules)
+    files: list[Path] = []
     # At the end, so that a stray `random.py` beside the model shadows nothing.
     sys.path.extend(map(str, roots))
     importlib.invalidate_caches()
@@ -29,7 +31,7 @@ def importable(folders: Sequence[Path]) -> Iterator[list[Path]]:
     finally:
         sys.path[:], sys.dont_write_bytecode = path, writes_bytecode
         for name in sorted(set(sys.modules) - before):
-            spec = getattr(sys.modules[name], "__dict__", {}).get("__spec__")
+            spec: Any = getattr(sys.modules[name], "__dict__", {}).get("__spec__")
             top = name.partition(".")[0]
             place = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
             if place and any(Path(place).is_relative_to(root / own) for root in roots for own in (top, f"{top}.py")):

@@ -96,6 +96,7 @@ def _case(plan: Plan, loaded: Loaded, tables: Tables, raw: Sequence[str], skip_t
         skip_training,
     )
     roles = {role: getattr(plan.data, role) for role in DataRoles.model_fields}
+    roles |= {"scores": plan.model.scores, "ignore": (*plan.data.ignore, *tables.untyped)}
     return Case(
         loaded.source,
         train=frames.pop("train", None),
@@ -110,5 +111,5 @@ def _case(plan: Plan, loaded: Loaded, tables: Tables, raw: Sequence[str], skip_t
         benchmarks=plan.benchmarks,
         seed=plan.seed,
         origin=origin,
-        **roles | {"scores": plan.model.scores, "ignore": (*plan.data.ignore, *tables.untyped)},
+        **roles,
     )

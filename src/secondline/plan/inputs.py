@@ -24,7 +24,7 @@ class Source(Settings):
 
     path: Path | None = None
     """A file, a folder of Parquet files, or a pattern such as `loans-*.csv`, which stands for the newest match."""
-    url: Url | None = Field(None, repr=False)
+    url: Url | None = Field(default=None, repr=False)
     """A SQLAlchemy URL. `${NAME}` stands for an environment variable."""
     query: str | None = None
     """A SQL query, in which `:as_of` is the date of the run."""
@@ -67,7 +67,7 @@ class DataPlan(DataRoles):
     """Further hold-out samples by name, such as an out-of-time one. They may lack outcomes."""
     split: Split | None = None
     """How `path` is split: `random`, `group`, `time`, the name of a column, or these settings."""
-    test_share: float = Field(0.25, gt=0, lt=1)
+    test_share: float = Field(default=0.25, gt=0, lt=1)
     """The share of the rows that a split holds out."""
     format: Format = Field(default_factory=Format)
     """How the tables are written, where they do not show it."""
@@ -107,7 +107,7 @@ class ModelPlan(Settings):
     """The column of the model's predictions or, for multiclass, one column for each class."""
     train: str | None = None
     """The benchmark to train and review instead."""
-    tracking_uri: Url | None = Field(None, repr=False)
+    tracking_uri: Url | None = Field(default=None, repr=False)
     """The MLflow store that holds `uri`, if it is not the one that runs are logged to."""
     code: Annotated[tuple[Path, ...], BeforeValidator(as_list, json_schema_input_type=tuple[str, ...] | str)] = ()
     """Python files that define what a pickle took from the script that saved it."""

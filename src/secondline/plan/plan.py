@@ -20,7 +20,7 @@ class Plan(ServiceKeys, ReviewKeys):
     """Of the validation, and of its MLflow experiment."""
     data: DataPlan
     model: ModelPlan
-    decision: Decision = Field(default_factory=Decision)
+    decision: Decision = Field(default_factory=lambda: Decision.model_validate({}))
     benchmarks: Names = DEFAULT_BENCHMARKS
     """The models that the one under review is measured against."""
     stages: Names | None = None
