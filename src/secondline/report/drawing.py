@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from secondline.charts import Chart
-from secondline.checks.catalogue import built_in_checks
 from secondline.checks.execution import attempt
 from secondline.checks.step import Check
 from secondline.core.outcome import Outcome
@@ -34,7 +33,3 @@ def draw(check: Check, result: Result) -> Drawing:
 def draw_outcome(outcome: Outcome, checks: Iterable[Check]) -> dict[str, Drawing]:
     results = outcome.results
     return {check.name: draw(check, results[check.name]) for check in checks if check.name in results}
-
-
-def charts_of(outcome: Outcome, own_checks: Iterable[Check] = ()) -> dict[str, tuple[Chart, ...]]:
-    return {name: each.charts for name, each in draw_outcome(outcome, [*built_in_checks(), *own_checks]).items()}
