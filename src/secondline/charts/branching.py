@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from secondline.charts.chart import Spec, axis_title, inline, layered, tooltip
-from secondline.charts.heat import shades
+from secondline.charts.heat import DEEP, shades
 from secondline.charts.labels import shortened, speller, wrapped
 from secondline.charts.style import FAINT, INK, PAGE_WIDTH
 
@@ -47,7 +47,7 @@ def tree(
     left, middle = pd.Series(depth) * step, pd.Series(level) * (box + 8) + box / 2
     first = middle - _LINE / 2 * pd.Series([len(a) + len(b) - 1 for a, b in zip(conditions, facts, strict=True)])
     boxes = frame.assign(_left=left, _right=left + step - _GAP, _top=middle - box / 2, _bottom=middle + box / 2)
-    boxes = boxes.assign(_words=left + 7, _condition=conditions, _facts=facts, _first=first, _deep=shade > 0.62)
+    boxes = boxes.assign(_words=left + 7, _condition=conditions, _facts=facts, _first=first, _deep=shade > DEEP)
     boxes = boxes.assign(_second=first + _LINE * pd.Series(map(len, conditions)))
     boxes["_marked"] = frame[highlight].astype(bool) if highlight else False
     links = [

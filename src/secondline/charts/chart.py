@@ -78,9 +78,13 @@ def labels_across(frame: pd.DataFrame, field: str, title: str, width: float) -> 
 def slant(labels: Collection[str], width: float) -> Spec:
     distinct = set(labels)
     room = width / max(len(distinct), 1)
-    if max(map(len, distinct), default=0) * LETTER_WIDTH + 3 <= room:
-        return {"labelAngle": 0}
-    return {"labelAngle": -40 if room >= 14 else -90, "labelOverlap": room < 10}
+    words = [label.split(" ") for label in distinct]
+    level = {"labelAngle": 0, "labelExpr": "datum.value"}
+    if max(map(len, distinct), default=0) * LETTER_WIDTH <= room + 2:
+        return level
+    if all(len(each) <= 3 and max(map(len, each)) * LETTER_WIDTH <= room + 2 for each in words):
+        return level | {"labelExpr": "split(datum.value, ' ')"}
+    return level | {"labelAngle": -40 if room >= 24 else -55 if room >= 14 else -90, "labelOverlap": room < 10}
 
 
 def labels_down(frame: pd.DataFrame, field: str, title: str = "", lines: int = 3) -> tuple[pd.DataFrame, Spec, int]:

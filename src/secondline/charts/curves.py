@@ -52,6 +52,7 @@ def effects(
     parts = parts_of(frame, by, most)
     columns = max(1, min(columns, len(parts)))
     up = measure(y, y_title, percent=percent)
+    up["axis"] |= {"tickCount": 4}
     tips = tooltip(frame.drop(columns=by), [*([y, *INTERVAL] if percent else []), *([density] if density else [])])
     painter = _Painter(x, label, up, colour(frame, color), tips, density, line, points, steps, *panel_size(columns))
     singles = {} if ice is None else parts_of(ice, by, len(ice))
@@ -81,7 +82,7 @@ class _Painter:
         ice_curve, ice_levels = (None, None) if ice is None else self._split(ice)
         count = levels[self.label].nunique() if self.label else 0
         # The levels of a numeric feature stand to the right of its curve.
-        edge = self.width - min(34 * count, self.width // 2) if len(curve) else 0
+        edge = self.width - min(max(40, 26 * count) * bool(count), self.width // 2) if len(curve) else 0
         halves = [self._curve(curve, ice_curve, edge - 10 * bool(count))] if len(curve) else []
         halves += [self._levels(levels, ice_levels, edge)] if count else []
         spec = layered(part.iloc[:0], [*halves, *guide("y", rule)], self.height, self.width)
@@ -94,7 +95,7 @@ class _Painter:
     def _curve(self, part: pd.DataFrame, ice: pd.DataFrame | None, right: int) -> Spec:
         across = measure(str(self.x), "")
         across["scale"] |= {"range": [3, right - 3], "nice": False}
-        across["axis"] |= {"orient": "bottom", "grid": False, "tickCount": max(2, right // 50)}
+        across["axis"] |= {"orient": "bottom", "grid": False, "tickCount": max(2, right // 55)}
         if part[self.x].dtype.kind == "M":
             across |= {"type": "temporal", "scale": {"type": "utc", "range": [3, right - 3]}}
         shape = {"interpolate": "step"} if self.steps else {}
@@ -118,7 +119,9 @@ class _Painter:
 
     def _levels(self, part: pd.DataFrame, ice: pd.DataFrame | None, left: int) -> Spec:
         label = str(self.label)
-        part, across = labels_across(part, label, "", (self.width - left) * (1.7 if left else 1))
+        part, across = labels_across(
+            part, label, "", (self.width - left) * (1.7 if left and part[label].nunique() == 1 else 1)
+        )
         across |= {"scale": {"type": "band", "range": [left, self.width]}}
         across["axis"] |= {"orient": "bottom", "domain": not left}
         layers = self._density(across, max(2, min(12, (self.width - left) // part[label].nunique() - 2)))

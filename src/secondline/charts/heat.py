@@ -7,6 +7,8 @@ from secondline.charts.labels import speller
 from secondline.charts.style import DIVERGING, INK, LETTER_WIDTH, SEQUENTIAL
 
 CELL_FIGURES = "cell figures"
+DEEP = 0.58
+"""From this depth of shade, text is white."""
 _WIDEST = 520
 
 
@@ -33,15 +35,20 @@ def heatmap(
     """
     tips = tooltip(frame, (value, "low", "high") if percent else ())
     across_count, down_count = max(frame[x].nunique(), 1), max(frame[y].nunique(), 1)
-    width = min(_WIDEST, 72 * across_count)
+    width = min(_WIDEST, 76 * across_count)
     frame, across = labels_across(frame, x, x_title, width)
     frame, down, _ = labels_down(frame, y, y_title, lines=1)
     step = min(30.0, max(12.0, 420 / down_count))
     across["axis"] |= {"domain": False}
     down["scale"] |= {"reverse": upward}
     scale, depth = shades(frame[value], diverging, centre)
-    frame = frame.assign(_text=frame[value].map(speller(frame[value], percent, digits=2)), _deep=depth > 0.62)
-    legend = {"orient": "right", "gradientLength": min(160, max(60, step * down_count - 20)), "gradientThickness": 10}
+    frame = frame.assign(_text=_figures(frame[value], percent, width / across_count), _deep=depth > DEEP)
+    legend = {
+        "orient": "right",
+        "gradientLength": min(160, max(60, step * down_count - 20)),
+        "gradientThickness": 10,
+        "tickCount": 4,
+    }
     shading = {"field": value, "type": "quantitative", "title": axis_title(title, 22), "scale": scale}
     shading["legend"] = legend | ({"format": "~%"} if percent else {})
     place = {"x": across, "y": down}
@@ -50,12 +57,20 @@ def heatmap(
     if highlight:
         outline = {"type": "rect", "filled": False, "stroke": INK, "strokeWidth": 1.5}
         layers.append({"transform": [{"filter": f"datum['{highlight}']"}], "mark": outline, "encoding": place})
-    longest = max(map(len, frame["_text"]), default=0)
-    if annotate and step >= 14 and longest * LETTER_WIDTH * 0.9 + 3 <= width / across_count:
+    if annotate and step >= 14:
         ink = {"condition": {"test": "datum._deep", "value": "white"}, "value": INK}
         words = place | {"text": {"field": "_text"}, "color": ink, "tooltip": tips}
         layers.append({"description": CELL_FIGURES, "mark": {"type": "text", "fontSize": 10}, "encoding": words})
     return layered(frame, layers, step * down_count, width)
+
+
+def _figures(values: pd.Series, percent: bool, room: float) -> list[str]:
+    """With as many digits as fit a cell, or none."""
+    for digits in (3, 2):
+        texts = [text.replace("< ", "<") for text in map(speller(values, percent, digits), values)]
+        if max(map(len, texts), default=0) * LETTER_WIDTH * 0.9 + 6 <= room:
+            return texts
+    return [""] * len(values)
 
 
 def shades(values: pd.Series, diverging: bool, centre: float = 0.0) -> tuple[Spec, pd.Series]:

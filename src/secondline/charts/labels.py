@@ -28,7 +28,7 @@ def shortened(text: str, most: int) -> str:
 def wrapped(text: str, width: int, most_lines: int = 3) -> list[str]:
     """Broken between words, or after an underscore. What does not fit is cut before the last line."""
     lines = [""]
-    for piece in re.findall(rf"[^ _]{{1,{width}}}_? ?|_ ?", " ".join(text.split())):
+    for piece in re.findall(rf"(?:[<>≤≥] )?[^ _]{{1,{width}}}_? ?|_ ?", " ".join(text.split())):
         if len(lines[-1] + piece.rstrip()) > width and lines[-1]:
             lines.append("")
         lines[-1] += piece
@@ -53,7 +53,10 @@ def fitted(labels: pd.Series, width: int, most_lines: int = 1) -> pd.Series:
 
 
 def speller(values: pd.Series, percent: bool = False, digits: int = 3) -> Callable[[float], str]:
-    """Spell a column's figures with one number of decimals, so that they compare at a glance."""
+    """Spell a column's figures with one number of decimals, so that they compare at a glance.
+
+    Where none is negative, as in shares and counts, a small one is not passed off as zero.
+    """
     factor, sign = (100, "%") if percent else (1, "")
     finite = np.abs(values.to_numpy(dtype=float, na_value=np.nan)) * factor
     finite = finite[np.isfinite(finite)]
@@ -61,12 +64,15 @@ def speller(values: pd.Series, percent: bool = False, digits: int = 3) -> Callab
     whole = bool((finite == finite.round()).all())
     decimals = 0 if whole else max(0, digits - 1 - math.floor(math.log10(largest * (1 - 1e-9))))
     decimals = min(decimals, 1 if largest >= 1 else 3) if percent else decimals
+    never_negative = not (values < 0).any()
 
     def spell(value: float) -> str:
         if pd.isna(value):
             return ""
         if decimals > 6 or largest >= 1e12 or math.isinf(value):
             return number(value * factor, digits) + sign
+        if never_negative and 0 < value * factor < 0.5 * 10**-decimals:
+            return f"< {10**-decimals:.{decimals}f}{sign}"
         return f"{round(value * factor, decimals) + 0.0:,.{decimals}f}{sign}".replace("-", "−")
 
     return spell

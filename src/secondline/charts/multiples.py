@@ -76,6 +76,9 @@ def _as_panel(spec: Spec, whole: pd.DataFrame, columns: int) -> Spec:
             across["axis"] = across["axis"] | slant([each["_across"] for each in values], width)
         if isinstance(across.get("title"), list):
             encoding["x"] = across | {"title": axis_title(" ".join(across["title"]), int(width / LETTER_WIDTH) + 6)}
+        for axis, pixels in (("x", width // 60), ("y", height // 40)):
+            if encoding.get(axis, {}).get("type") == "quantitative" and "axis" in encoding[axis]:
+                encoding[axis]["axis"]["tickCount"] = max(3, pixels)
         series = encoding.get("color", {})
         if series.get("type") == "nominal" and series["field"] in whole:
             encoding |= colour(whole, series["field"])

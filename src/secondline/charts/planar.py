@@ -18,9 +18,7 @@ from secondline.charts.chart import (
     tooltip,
 )
 from secondline.charts.labels import fitted
-from secondline.charts.style import BLUE, GUIDE, HEIGHT, INK, MUTED, WIDTH
-
-_SQUARE = 320
+from secondline.charts.style import BLUE, GUIDE, HEIGHT, INK, LETTER_WIDTH, MUTED, WIDTH
 
 
 def lines(
@@ -46,13 +44,19 @@ def lines(
     shape = {"interpolate": "step-after"} if steps else {}
     layers = [*guide("y", rule), *guide("x", x_rule), *(_diagonal(frame, x, y) if diagonal else [])]
     if has_interval(frame):
-        layers.append({"mark": {"type": "area", "opacity": 0.16} | shape, "encoding": shared | between("y", up)})
+        bands = frame.dropna(subset="low")[color].nunique() if color else 1
+        layers.append(
+            {
+                "mark": {"type": "area", "opacity": 0.16 if bands <= 2 else 0.07} | shape,
+                "encoding": shared | between("y", up),
+            }
+        )
     layers.append({"mark": {"type": "line"} | shape, "encoding": shared | {"y": up}})
     # Unseen points still answer the pointer with their values.
     seen = points or len(frame) <= (frame[color].nunique() if color else 1)
     dots = {"type": "circle", "size": 36, "opacity": 1} if seen else {"type": "circle", "size": 90, "opacity": 0}
     layers.append({"mark": dots, "encoding": (shared if seen else {"x": across}) | {"y": up, "tooltip": tips}})
-    return layered(frame, layers, *((_SQUARE, _SQUARE + 40) if diagonal else ()))
+    return layered(frame, layers, *_size(diagonal)[::-1])
 
 
 def scatter(
@@ -85,10 +89,10 @@ def scatter(
     dots = {"type": "circle", "size": 60 if few else 16, "opacity": 0.9 if few else 0.5}
     layers.append({"mark": dots, "encoding": shared | area | {"y": up, "tooltip": tips}})
     if label:
-        frame = frame.assign(_name=_uncrowded(frame, x, y, fitted(frame[label], 26)))
-        words = {"type": "text", "align": "left", "dx": 8, "dy": -6, "color": MUTED}
+        frame = _placed_names(frame, x, y, fitted(frame[label], 26), _size(diagonal))
+        words = {"type": "text", "align": "left", "dx": 8, "dy": {"expr": "-datum._lift"}, "color": MUTED}
         layers.append({"mark": words, "encoding": {"x": across, "y": up, "text": {"field": "_name"}}})
-    return layered(frame, layers, *((_SQUARE, _SQUARE + 40) if diagonal else ()))
+    return layered(frame, layers, *_size(diagonal)[::-1])
 
 
 def columns(
@@ -158,22 +162,32 @@ def _axes(
     return frame, across, up, tips
 
 
+def _size(diagonal: bool) -> tuple[int, int]:
+    """Width and height. Where the diagonal matters, the plot is nearly square."""
+    return (340, 300) if diagonal else (WIDTH, HEIGHT)
+
+
 def _diagonal(frame: pd.DataFrame, x: str, y: str) -> list[Spec]:
     ends = pd.DataFrame({"end": [frame[[x, y]].min(axis=None), frame[[x, y]].max(axis=None)]})
     end = {"field": "end", "type": "quantitative"}
     return [{"data": inline(ends), "mark": {"type": "line"} | GUIDE, "encoding": {"x": end, "y": end}}]
 
 
-def _uncrowded(frame: pd.DataFrame, x: str, y: str, names: pd.Series) -> list[str]:
-    """The names, without those that would print over an earlier one. The tooltip still has them."""
+def _placed_names(frame: pd.DataFrame, x: str, y: str, names: pd.Series, size: tuple[int, int]) -> pd.DataFrame:
+    """Each name at the first height that is clear of points and earlier names. With none, it is left to the tooltip."""
     if channel(frame, x)["type"] != "quantitative":
-        return list(names)
-    across, up = ((frame[each] - frame[each].min()) / (frame[each].max() - frame[each].min() or 1) for each in (x, y))
-    placed: list[tuple[float, float, float]] = []
-    kept = []
-    for left, level, name in zip(across * WIDTH, up * HEIGHT, names, strict=True):
-        right = left + 6 * len(name)
-        free = all(abs(level - other) > 12 or right < start or left > stop for start, stop, other in placed)
-        placed += [(left, right, level)] * free
-        kept.append(name if free else "")
-    return kept
+        return frame.assign(_name=names, _lift=0)
+    across, up = (
+        (frame[each] - frame[each].min()) / (frame[each].max() - frame[each].min() or 1) * (pixels - 24)
+        for each, pixels in zip((x, y), size, strict=True)
+    )
+    taken = [(left - 3, left + 3, level) for left, level in zip(across, up, strict=True)]
+    lifts = []
+    for left, level, name in zip(across + 8, up, names, strict=True):
+        right = left + LETTER_WIDTH * len(name)
+        near = [other - level for start, stop, other in taken if start <= right and stop >= left]
+        lift = next((each for each in (0, 7, -7, 13, -13, 19) if all(abs(each - other) > 10 for other in near)), None)
+        taken += [] if lift is None else [(left, right, level + lift)]
+        lifts.append(lift)
+    shown = ["" if lift is None else name for name, lift in zip(names, lifts, strict=True)]
+    return frame.assign(_name=shown, _lift=[lift or 0 for lift in lifts])

@@ -3,7 +3,6 @@
 import base64
 import gzip
 import json
-from dataclasses import asdict
 from functools import cache
 from typing import Any
 
@@ -39,7 +38,7 @@ def render_html(outline: Outline) -> bytes:
     page = templates().get_template("report.html")
     given = {"outline": outline, "record": outline.record, "review": outline.record.review, "extent": _extent}
     given |= {"severities": list(Severity)[::-1], "how_to_read": HOW_TO_READ, "vega": _vega()}
-    room = MOST_BYTES - len(page.render(given, exhibits={}).encode())
+    room = MOST_BYTES - len(page.render(given, exhibits="").encode())
     return page.render(given, exhibits=_packed(outline, room)).encode()
 
 
@@ -48,23 +47,24 @@ def _vega() -> str:
     return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
 
 
-def _packed(outline: Outline, room: int) -> dict[str, str]:
+def _packed(outline: Outline, room: int) -> str:
     """Each chart and table by its place on the page. If they do not all fit, the largest give way."""
-    packed = {}
+    exhibits: dict[str, dict[str, Any]] = {}
     for check in outline.checks:
-        packed |= {f"figure-{figure.number}": _pack({"spec": styled(figure.chart.spec)}) for figure in check.figures}
-        packed |= {table.key: _pack(_table(table)) for table in check.tables}
-    excess = len(json.dumps(packed)) - room
-    for key in sorted(packed, key=lambda key: -len(packed[key])):
-        if excess <= 0:
+        exhibits |= {f"figure-{figure.number}": {"spec": styled(figure.chart.spec)} for figure in check.figures}
+        exhibits |= {table.key: _table(table) for table in check.tables}
+    while (excess := len(packed := _pack(exhibits)) - room) > 0:
+        sizes = {key: len(_pack(each)) for key, each in exhibits.items() if each is not _TOO_LARGE}
+        if not sizes:
             break
-        excess -= len(packed[key]) - len(_pack(_TOO_LARGE))
-        packed[key] = _pack(_TOO_LARGE)
+        while excess > 0 and sizes:
+            largest = max(sizes, key=sizes.__getitem__)
+            exhibits[largest], excess = _TOO_LARGE, excess - sizes.pop(largest)
     return packed
 
 
 def _table(table: Table) -> dict[str, Any]:
-    return asdict(sheet(table.frame)) | {"csv": as_csv(table.frame)}
+    return vars(sheet(table.frame)) | {"csv": as_csv(table.frame)}
 
 
 def _pack(content: dict[str, Any]) -> str:

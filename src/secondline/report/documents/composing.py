@@ -124,7 +124,7 @@ def _check(section: CheckSection, outline: Outline) -> Iterator[Block]:
     for table in (each for each in section.tables if each.open):
         yield from _table(sheet(table.frame, _MOST_LINES), ": ".join(dict.fromkeys([check.title, table.title])))
     if section.notes:
-        yield Paragraph(" ".join(section.notes), "note")
+        yield Paragraph(" ".join(section.notes), "note" if section.figures or section.tables else "body")
 
 
 def _finding(entry: Entry, outline: Outline) -> Grid:

@@ -1,5 +1,6 @@
 """Findings as the report lists them: numbered, with their size, certainty and standing in words."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 
@@ -27,6 +28,12 @@ class Entry:
     def identity(self) -> str:
         """As a plan names it, to accept it."""
         return identity(self.finding.kind, self.finding.features)
+
+    @property
+    def wording(self) -> tuple[str, str]:
+        """The first sentence, and whatever follows it."""
+        first, *rest = re.split(r"(?<=\.) (?=[A-Z])", self.finding.sentence, maxsplit=1)
+        return first, "".join(rest)
 
     @property
     def details(self) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from secondline.core.words import listed
 from secondline.report.outline.entries import Entry
 
-_MOST_FEATURES = 3
+_MOST_FEATURES = 2
 """A finding about more features than this is about none of them in particular."""
 _MISSED = {"missed_effect", "missed_interaction", "weak_region"}
 _STORIES = [

@@ -56,7 +56,8 @@ class CheckSection:
     @property
     def notes(self) -> list[str]:
         result = self.check.result or Result()
-        return [f"Based on {counted(result.rows, 'row')}."] * bool(result.rows) + result.notes
+        unsaid = result.rows and not any(f" {result.rows:,} " in f" {note}" for note in result.notes)
+        return result.notes + [f"Based on {counted(result.rows, 'row')}."] * bool(unsaid)
 
 
 @dataclass

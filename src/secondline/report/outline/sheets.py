@@ -15,7 +15,9 @@ MOST_LINES = 200
 _SHARE = re.compile(r"(^|_)(share|coverage)($|_)|_rate$")
 _P_VALUE = re.compile(r"(^|_)p_value($|_)|^p$")
 _NOT_A_COUNT = re.compile(r"^(row|position|year|seed|node|parent)$")
-_CAPITALS = "ale anova auc ece gdf ice ks mae mse pd psi rmse roc se shap smd vif air iv woe sd h r2 ffnn ebm gam glm"
+_CAPITALS = (
+    "ale anova auc ece gdf ice ks mae mse pd psi rmse roc se shap smd vif air iv woe sd h r2 df ffnn ebm gam glm"
+)
 _SPELLINGS = {word: word.upper() for word in _CAPITALS.split()} | {
     word.lower(): word
     for word in ("rPPV", "ArPPV", "RoMSE", "RoAUC", "Gini", "Brier", "Shapley", "LightGBM", "XGBoost")
@@ -49,7 +51,8 @@ def sheet(table: pd.DataFrame, most: int = MOST_LINES) -> Sheet:
         name, values = names[position], shown[position]
         ranged = _has_interval(names, position) and all(is_numeric(shown[position + step]) for step in range(3))
         cells = _with_intervals(name, shown.iloc[:, position : position + 3]) if ranged else _cells(name, values)
-        if len(table) > 2 and len(names) > 4 and not ranged and table.iloc[:, position].map(str).nunique() == 1:
+        movable = len(table) > 2 and len(names) > 4 and not ranged and values.dtype.kind != "b"
+        if movable and table.iloc[:, position].map(str).nunique() == 1:
             common += [f"{heading(name)}: {cells[0]}."] if cells[0] else []
         elif any(cells) or not cells:
             bounded = ranged and shown[position + 1].notna().any()

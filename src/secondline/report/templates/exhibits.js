@@ -1,17 +1,12 @@
-// Charts and tables. Each is stored compressed; a chart is drawn when it nears the screen, or for printing.
+// Charts and tables. They are stored compressed; a chart is drawn when it nears the screen, or for printing.
 (async () => {
   const framed = window.top !== window;
   const openLines = Number(document.body.dataset.openLines);
   const charts = [...document.querySelectorAll(".chart")];
-  const packed = JSON.parse(document.getElementById("exhibits").textContent);
-  const unpacked = new Map();
-
-  async function unpack(key) {
-    const bytes = Uint8Array.from(atob(packed[key]), (letter) => letter.charCodeAt(0));
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-    unpacked.set(key, await new Response(stream).text());
-  }
-  const exhibitOf = (place) => JSON.parse(unpacked.get(place.dataset.exhibit));
+  const text = atob(document.getElementById("exhibits").textContent);
+  const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
+  const exhibits = await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+  const exhibitOf = (place) => exhibits[place.dataset.exhibit];
 
   function add(parent, tag, properties = {}) {
     return parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -66,8 +61,6 @@
     show(lines.length <= openLines + 4 ? lines.length : openLines);
   }
 
-  // Printing cannot wait for anything but promises, so all is unpacked beforehand.
-  await Promise.all(Object.keys(packed).map(unpack));
   for (const details of document.querySelectorAll("details.table")) {
     details.addEventListener("toggle", () => fill(details));
     if (details.open) fill(details);
@@ -79,6 +72,7 @@
   charts.forEach((place) => nearScreen.observe(place));
 
   const drawAll = () => Promise.all(charts.map(draw));
+  // Drawing takes only promises, which a browser settles before it lays out the paper.
   addEventListener("beforeprint", drawAll);
   const print = document.getElementById("print");
   print.hidden = framed;
