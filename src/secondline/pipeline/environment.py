@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 LOOPBACK = "127.0.0.1"
 
-_OFFLINE = {
+OFFLINE = {
     "DO_NOT_TRACK": "1",
     "GX_ANALYTICS_ENABLED": "false",
     "MLFLOW_DISABLE_AGENT_HINT": "1",
@@ -34,7 +34,7 @@ _DEFAULTS = {
 
 
 def prepare_environment() -> None:
-    os.environ.update(_OFFLINE)
+    os.environ.update(OFFLINE)
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
     # A company's proxy would otherwise be sent the traffic between this machine's own processes.

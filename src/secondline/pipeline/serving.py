@@ -26,7 +26,7 @@ class Service:
     members: dict[str, Process]
 
     def watch(self) -> None:
-        """Returns never: it raises Fault when a member ends."""
+        """Until Ctrl-C. Raises Fault if a member ends first."""
         while True:
             for name, member in self.members.items():
                 if member.poll() is not None:
@@ -79,7 +79,9 @@ def _start_mlflow_ui(group: ProcessGroup, tracking: Store, port: int) -> Process
     ]
     options += ["--host", LOOPBACK, "--port", str(port), "--workers", "1"]
     options += ["--uvicorn-opts", "--log-level warning --timeout-graceful-shutdown 1"]
-    return group.start("mlflow", "server", *options, env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"})
+    # Neither is of use here: one starts a dozen processes, and the other leads to outside language models.
+    unused = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
+    return group.start("mlflow", "server", *options, env=unused)
 
 
 def _stop_runs(runner: Process) -> None:

@@ -13,7 +13,7 @@ from secondline.core.files import digest, file_digest
 
 _LIBRARIES = (
     *("numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "numba", "treelite"),
-    *("statsmodels", "interpret-core", "jax", "great-expectations", "prefect", "dask", "mlflow"),
+    *("statsmodels", "interpret-core", "great-expectations", "prefect", "dask", "mlflow"),
 )
 _PACKAGE = Path(secondline.__file__).parent
 

@@ -9,7 +9,7 @@ from secondline.models.benchmarks import INTERPRETABLE
 from secondline.models.benchmarks.export import standalone
 
 _NEEDED = ("scikit-learn", "pandas", "numpy", "lightgbm", "xgboost", "xgboost-cpu")
-_FOR_INTERPRETABLE = ("secondline", "interpret-core", "jax")
+_FOR_INTERPRETABLE = ("secondline", "interpret-core")
 
 
 def save_benchmark(benchmark: Benchmark, versions: dict[str, str], folder: Path) -> None:

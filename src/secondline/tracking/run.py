@@ -17,6 +17,7 @@ from secondline.checks.step import Check
 from secondline.core.faults import Fault
 from secondline.core.files import digest
 from secondline.core.result import Result, metric_key
+from secondline.plan.review import ReviewKeys
 from secondline.report.folder import REPORT, RESULTS
 from secondline.report.record import Record
 from secondline.tracking.artifacts import write_check
@@ -26,7 +27,7 @@ from secondline.tracking.periods import FIGURES, SERIES, Period, periods_up_to
 from secondline.tracking.registry import Registered, tag_version
 from secondline.tracking.store import Store
 
-CURVES = "curve."
+CURVES, _HEADLINE = "curve.", "performance.test."
 _WORKSPACE, _OWNER = "secondline.workspace", "secondline.owner"
 _LONGEST_PARAMETER, _LONGEST_NOTE = 500, 5000
 
@@ -37,6 +38,7 @@ class TrackedRun:
         self._store, self._name, self._folder, self._cache, self._period = store, name, folder, cache, period
         self._owner = {_WORKSPACE: digest(platform.node(), str(folder.parent))[:16], _OWNER: folder.name}
         self._children: dict[str, str] = {}
+        self._curves: list[Metric] = []
         self._closed = False
 
     def open(self, is_alive: Callable[[str], bool]) -> dict[str, str]:
@@ -61,11 +63,10 @@ class TrackedRun:
     def log_check(self, check: Check, result: Result) -> None:
         write_check(check, result, self._folder / "check", self._cache)
         self._upload(self._id, self._folder / "check")
-        now, points = _now(), []
+        now = _now()
         for key, curve in result.curves.items():
             name = f"{CURVES}{check.stage}.{key}"
-            points += [Metric(name, float(value), now, int(step)) for step, value in curve if math.isfinite(value)]
-        self._client.log_batch(self._id, metrics=points)
+            self._curves += [Metric(name, float(y), now, int(step)) for step, y in curve if math.isfinite(y)]
 
     def log_models(self, benchmarks: Mapping[str, Benchmark], keys: str, versions: dict[str, str]) -> None:
         """`keys` is the prefix of their metrics."""
@@ -90,8 +91,10 @@ class TrackedRun:
             shutil.copyfile(file, copies / file.name)
 
     def finish(self, record: Record, registered: Registered | None) -> None:
-        metrics = record.outcome.metrics
+        # The Compare page lists metrics as they were logged, and opens on a chart of the first.
+        metrics = dict(sorted(record.outcome.metrics.items(), key=lambda item: not item[0].startswith(_HEADLINE)))
         self._log(self._id, metrics, _parameters(record))
+        self._client.log_batch(self._id, metrics=self._curves)
         self._client.log_inputs(self._id, list(_datasets(record)))
         self._client.log_dict(self._id, record.plan, "plan.yaml")
         self._upload(self._id, self._folder / "results")
@@ -99,7 +102,7 @@ class TrackedRun:
         self._client.set_tag(self._id, "prefect.flow_run_id", record.prefect["flow_run_id"])
         for prefix, child in self._children.items():
             # Under the model's own keys, so that Compare sets a benchmark beside it.
-            own = {key.replace(prefix, "performance.test."): v for key, v in metrics.items() if key.startswith(prefix)}
+            own = {key.replace(prefix, _HEADLINE): v for key, v in metrics.items() if key.startswith(prefix)}
             self._log(child, own, {})
         if registered:
             tag_version(registered, record, self.links.get("MLflow run", ""))
@@ -152,7 +155,10 @@ def _parameters(record: Record) -> dict[str, object]:
     found |= {f"stage.{name}": stage.status for name, stage in outcome.stages.items()}
     found |= {metric_key("fingerprint", *key.split(".", 1)): value for key, value in record.fingerprints.items()}
     found |= {f"version.{key}": value for key, value in record.versions.items()}
-    return found | dict(_flattened(record.plan, ("plan",)))
+    settings = {
+        key: value for key, value in record.plan.items() if key not in {"name", "seed", *ReviewKeys.model_fields}
+    }
+    return found | dict(_flattened(settings, ("plan",)))
 
 
 def _flattened(section: Mapping[str, Any], path: tuple[str, ...]) -> Iterable[tuple[str, object]]:
