@@ -19,8 +19,7 @@ FLOWS = """
 from secondline.plan.deployment import Deployment
 
 DEPLOYMENTS = [
-    Deployment(plan="plan.yaml", name="slow", stages=["data.gate"]),
-    Deployment(plan="plan.yaml", name="often", stages=["performance.metrics"], schedule={schedule}),
+    Deployment(plan="plan.yaml", name="often", stages=["performance"], schedule={schedule}),
 ]
 """
 ZONE = "Pacific/Kiritimati"
@@ -66,7 +65,7 @@ def test_serve(tmp_path):
     with study.start("serve", "--prefect-port", 0, "--mlflow-port", 0, **eager) as running:
         running.until(lambda: "Ctrl-C stops" in running.output)
         served = Served(study, running.output)
-        assert set(served.deployments) == {"loans", "slow", "often"}
+        assert set(served.deployments) == {"loans", "often"}
         assert (
             served.deployments["loans"]["schedules"][0]["schedule"].items()
             >= {"cron": "0 6 1 1 *", "timezone": ZONE}.items()
@@ -158,7 +157,7 @@ def mlflow_compares_the_runs(served, page, *results):
 
 
 def cancelling_stops_the_work(served, page):
-    flow_run = served.trigger("slow")
+    flow_run = served.trigger("loans")
     [worker] = eventually(lambda: served.study.calls("gate"))
     page.goto(f"{served.prefect}/runs/flow-run/{flow_run}")
     page.get_by_role("button", name="Cancel").click()

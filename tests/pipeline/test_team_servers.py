@@ -19,7 +19,8 @@ REGISTER = """
 import joblib, mlflow.sklearn
 with mlflow.start_run():
     model = joblib.load("model.joblib")
-    mlflow.sklearn.log_model(model, name="m", registered_model_name="loans", pip_requirements=[], serialization_format="cloudpickle")
+    options = {"pip_requirements": [], "serialization_format": "cloudpickle"}
+    mlflow.sklearn.log_model(model, name="m", registered_model_name="loans", **options)
 """
 
 

@@ -22,7 +22,7 @@ MOST_PERIODS = 60
 _WATCHED = {
     "performance.{}.calibration.bias": "Mean prediction less mean outcome",
     "performance.{}.calibration.error": "Calibration error",
-    "drift.{}.score.psi": "PSI of the score",
+    "drift.{}.score_psi": "PSI of the score",
     "drift.{}.largest_psi": "Largest PSI of a feature",
     "uncertainty.sample.{}.coverage": "Coverage",
     "data.{}.target_mean": "Mean outcome",

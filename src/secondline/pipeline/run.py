@@ -39,7 +39,6 @@ def opened_run(validation: Validation, out: Path | None, workers: int | None, pr
     require_writable(workspace.state, "The workspace")
     if out:
         require_writable(out, "The result folder")
-    validation.tracking.require_reachable()
     with workspace.claim() as folder, ProcessGroup(workspace.log_file(folder.name)) as group:
         out = out or workspace.root / "results" / metric_key(validation.plan.name) / folder.name
         require_writable(out, "The result folder")

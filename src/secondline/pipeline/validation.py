@@ -115,6 +115,7 @@ def prepare(request: Request, plan: Plan, workspace: Workspace, today: date) -> 
     """Raises BadInput for anything that would stop the run. Starts no server."""
     folder, tracking, day = request.plan.parent, Store.of(workspace.mlruns), request.as_of or today
     agenda = build_agenda(plan, folder)
+    tracking.require_reachable()
     case = build_case(plan, folder, as_of=day, tracking_uri=tracking.uri)
     agenda.validate(case)
     modules, dated = own_modules(), dated_samples(plan, folder)
