@@ -1,7 +1,7 @@
 """Whether orchestration pays for itself: the Taiwan data, a 300-tree LightGBM and two cores.
 
-Each figure is the wall time of a whole process, from an empty workspace unless it says otherwise. It takes about as long
-as four default runs. `--only serial` or `--only workers` runs one half.
+Each figure is the wall time of a whole process, from an empty workspace unless it says otherwise. It takes about as
+long as four default runs. `--only serial` or `--only workers` runs one half.
 """
 
 import argparse

@@ -28,7 +28,7 @@ def test_a_served_run_reaches_only_the_workspaces_own_files(tmp_path):
     request = Request(study.root / "plan.yaml")
     require_confined(request, request.read(), workspace)
     study.set(data=study.plan["data"] | {"test": "li*.csv"})
-    with pytest.raises(BadInput, match="secret.csv lies outside"):
+    with pytest.raises(BadInput, match=r"secret\.csv lies outside"):
         require_confined(request, request.read(), workspace)
 
 
