@@ -4,8 +4,10 @@ import sys
 import pytest
 import yaml
 from support.records import OWN_CHECKS, SCRIPT, check, study
+from support.studies import loans
 from typer.testing import CliRunner
 
+import secondline as sl
 from secondline.cli.app import app
 from secondline.core.errors import BadInput
 from secondline.report.folder import read_record, write_folder
@@ -26,7 +28,7 @@ def folder(tmp_path):
 
 
 def test_row_level_tables_stay_out_of_what_is_circulated(folder):
-    assert names(folder) == {"results.json", "report.html", "rows/residuals.team.residuals.parquet"}
+    assert names(folder) == {"results.json", "report.html", "charts.json.gz", "rows/residuals.team.residuals.parquet"}
     assert all("123456.789" not in (folder / name).read_text("utf-8") for name in ("results.json", "report.html"))
 
 
@@ -54,7 +56,7 @@ def test_a_new_run_leaves_nothing_of_the_last_but_what_people_made(folder):
     (told,) = write_folder(record, folder)
     (kept,) = folder.glob("report.edited-*.pdf")
     assert kept.read_bytes() == b"signed" and kept.name in told
-    assert names(folder) == {"results.json", "report.html", "notes.txt", kept.name}
+    assert names(folder) == {"results.json", "report.html", "charts.json.gz", "notes.txt", kept.name}
 
 
 def test_rendering_again_keeps_an_edited_document(folder):
@@ -71,6 +73,16 @@ def test_the_page_comes_out_the_same_without_the_teams_code(folder):
     (folder / "report.html").unlink()
     assert report(folder).exit_code == 0
     assert (folder / "report.html").read_bytes() == page
+
+
+def test_a_check_whose_tables_have_changed_since_keeps_the_charts_that_the_run_drew(tmp_path):
+    sl.examine(sl.Case(lambda rows: rows["rate"], test=loans(), target="bad"), "performance.metrics").save(tmp_path)
+    drawn = sl.read_results(tmp_path).plot()
+    stored = tmp_path / "results.json"
+    stored.write_bytes(stored.read_bytes().replace(b'"events_flagged"', b'"an_older_name"'))
+    assert len(drawn) > 1 and sl.read_results(tmp_path).plot() == drawn
+    (tmp_path / "charts.json.gz").unlink()
+    assert "could not be drawn" in report(tmp_path).output
 
 
 def test_another_policy_regrades_without_touching_the_evidence(folder, tmp_path):

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from secondline.core.errors import BadInput
 from secondline.plan.reading import read_plan, read_policy
-from secondline.report.folder import RESULTS, publish, read_record
+from secondline.report.folder import CHARTS, RESULTS, publish, read_record
 from secondline.report.forms import FORMS, Report, known_forms
 from secondline.report.outline.whole import Outline
+from secondline.report.stored.charts import packed_charts
 from secondline.report.stored.writing import to_json
 
 
@@ -46,13 +47,13 @@ def render_again(
     if elsewhere and (folder / RESULTS).exists():
         _require_same_run(folder, record.created, record.name)
     report = Report(record, template)
-    files = {RESULTS: to_json(record).encode()} if elsewhere else {}
+    files = {RESULTS: to_json(record).encode(), CHARTS: packed_charts(report.outline)} if elsewhere else {}
     files |= {f"report.{form}": report.render(form) for form in forms}
     try:
         kept = publish(files, folder)
     except OSError as error:
         raise BadInput(f"The report cannot be written to {folder}: {error.strerror}.") from error
-    return Rendered(report.outline, [folder / name for name in files], report.outline.problems + kept)
+    return Rendered(report.outline, [folder / name for name in files if name != CHARTS], report.outline.problems + kept)
 
 
 def _require_same_run(folder: Path, created: str, name: str) -> None:

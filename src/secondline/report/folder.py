@@ -14,10 +14,12 @@ from secondline.core.errors import BadInput
 from secondline.core.files import file_digest, replacing
 from secondline.report.forms import FORMS, Report
 from secondline.report.record import Record
+from secondline.report.stored.charts import packed_charts, unpacked_charts
 from secondline.report.stored.reading import from_json
 from secondline.report.stored.writing import to_json
 
 RESULTS, REPORT, ROWS = "results.json", "report.html", "rows"
+CHARTS = "charts.json.gz"
 _LEDGER = ".written.json"
 """The fingerprint of each file as it was written here, to tell whether someone has edited it since."""
 _EDITABLE = [f"report.{form}" for form in FORMS if form != "html"]
@@ -46,6 +48,7 @@ def write_folder(
             problems.append(f"report.{form} could not be made. {reason.removeprefix('BadInput: ')}")
     if REPORT in files:
         problems += report.outline.problems
+        files[CHARTS] = packed_charts(report.outline)
     return problems + publish(files, folder, new_run=True)
 
 
@@ -56,7 +59,8 @@ def publish(files: Mapping[str, bytes], folder: Path, *, new_run: bool = False) 
     is kept under another name, and a sentence says so.
     """
     ledger = _read_ledger(folder)
-    leaving = [name for name in dict.fromkeys([*files, *(ledger if new_run else ())]) if (folder / name).is_file()]
+    earlier = [*ledger, REPORT, *_EDITABLE] if new_run and (folder / RESULTS).exists() else []
+    leaving = [name for name in dict.fromkeys([*files, *earlier]) if (folder / name).is_file()]
     edited = [name for name in leaving if name in _EDITABLE and file_digest(folder / name) != ledger.get(name)]
     ledger = ({} if new_run else ledger) | {name: sha256(content).hexdigest() for name, content in files.items()}
     with ExitStack() as pending:
@@ -72,14 +76,16 @@ def read_record(path: Path) -> Record:
     """From a result folder, or from its results.json."""
     file = path / RESULTS if path.is_dir() else path
     try:
-        return from_json(file.read_bytes(), str(file))
+        record = from_json(file.read_bytes(), str(file))
     except OSError as error:
         raise BadInput(f"The results {file} cannot be read: {error.strerror}.") from error
+    record.first_drawings = unpacked_charts(file.with_name(CHARTS), record)
+    return record
 
 
 def _read_ledger(folder: Path) -> dict[str, str]:
     """Only names of the folder's own files, since a folder may come from anyone."""
-    own = {REPORT, *_EDITABLE, *(f"{ROWS}/{path.name}" for path in (folder / ROWS).glob("*.parquet"))}
+    own = {REPORT, CHARTS, *_EDITABLE, *(f"{ROWS}/{path.name}" for path in (folder / ROWS).glob("*.parquet"))}
     with suppress(OSError, ValueError):
         return {name: digest for name, digest in json.loads((folder / _LEDGER).read_bytes()).items() if name in own}
     return {}

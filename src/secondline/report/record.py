@@ -36,6 +36,8 @@ class Record:
     """Kept with the results, so that they can be judged again without the checks' code."""
     own_drawings: dict[str, Drawing] = field(default_factory=dict)
     """The charts of a team's own checks, kept for the same reason."""
+    first_drawings: dict[str, Drawing] = field(default_factory=dict)
+    """The charts as the run drew them, for checks that a later release has dropped or changed."""
 
     def adopt(self, own_checks: Sequence[Check]) -> None:
         """Keep what a later reader needs of the checks that ran."""
@@ -45,7 +47,9 @@ class Record:
 
     def drawings(self) -> dict[str, Drawing]:
         """The charts of every check that ran, by its name."""
-        return draw_outcome(self.outcome, built_in_checks()) | self.own_drawings
+        fresh = draw_outcome(self.outcome, built_in_checks())
+        good = {name: drawing for name, drawing in fresh.items() if not drawing.problem}
+        return fresh | self.first_drawings | good | self.own_drawings
 
     @property
     def review(self) -> ReviewKeys:

@@ -50,7 +50,7 @@ def _record(content: dict[str, Any]) -> Record:
             name: _build(Kind, kind, thresholds=tuple(map(_metric, kind["thresholds"])))
             for name, kind in content["kinds"].items()
         },
-        own_drawings={key: _drawing(check["drawing"]) for key, check in checks.items() if "drawing" in check},
+        own_drawings={key: read_drawing(check["drawing"]) for key, check in checks.items() if "drawing" in check},
     )
 
 
@@ -91,7 +91,7 @@ def _estimate(stored: dict[str, Any]) -> Estimate:
     return Estimate(*(number(stored[key]) for key in ("value", "low", "high", "se")))
 
 
-def _drawing(stored: dict[str, Any]) -> Drawing:
+def read_drawing(stored: dict[str, Any]) -> Drawing:
     return Drawing(tuple(_build(Chart, chart) for chart in stored["charts"]), stored["problem"])
 
 

@@ -18,7 +18,7 @@
     go(target);
   });
 
-  const placeInView = () => places.findLastIndex((place) => place.getBoundingClientRect().top < 40);
+  const placeInView = () => places.findLastIndex((place) => place.getBoundingClientRect().top < 64);
 
   function markPlace() {
     const place = places[Math.max(placeInView(), 0)];
