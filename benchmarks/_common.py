@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import joblib
 import pandas as pd
 
 TAIWAN_TARGET = "default.payment.next.month"
@@ -47,3 +48,14 @@ def print_table(header, lines):
         cells = (f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in line)
         print(f"| {' | '.join(cells)} |", flush=True)
     print()
+
+
+def write_taiwan(folder):
+    """The same as files, with a default plan, whose path it returns."""
+    train, test, model = taiwan()
+    train.to_csv(folder / "train.csv", index=False)
+    test.to_csv(folder / "test.csv", index=False)
+    joblib.dump(model, folder / "model.joblib")
+    data = f"{{train: train.csv, test: test.csv, target: {TAIWAN_TARGET}, ignore: [ID]}}"
+    (folder / "plan.yaml").write_text(f"name: taiwan\ndata: {data}\nmodel: {{path: model.joblib}}\n")
+    return folder / "plan.yaml"

@@ -30,7 +30,7 @@ METRICS = {
     "mae": Metric("MAE", False),
     "r2": Metric("R²", True, -math.inf, 1),
     "deviance": Metric("Deviance", False),
-    "d2": Metric("Deviance explained", True, -math.inf, 1),
+    "d2": Metric("D²", True, -math.inf, 1),
 }
 
 

@@ -102,7 +102,7 @@ def test_ranges_levels_gaps_and_absent_columns_are_each_named():
     unexpected = {("unexpected_values", (name,)) for name in ("a", "job", "c")}
     assert allegations(outcome) == {*unexpected, ("schema_change", ("note",))}
     failed = outcome.results["data.expectations"].tables["expectations"].query("passed == 'no'")
-    assert dict(zip(failed["column"], failed["unexpected"], strict=True)) == {
+    assert dict(zip(failed["column"], failed["rows_outside"], strict=True)) == {
         "note": 1000,
         "c": test["c"].isna().sum(),
         "a": (~test["a"].between(train["a"].min(), train["a"].max())).sum(),

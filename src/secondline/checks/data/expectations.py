@@ -78,12 +78,13 @@ def measure(context: Context[Settings]) -> Result:
         ]
         result.metrics[metric_key(sample.name, "expectations_failed")] = sum(each["passed"] == "no" for each in found)
         lines += found
-    table = pd.DataFrame(lines).sort_values(["passed", "unexpected"], ascending=[True, False], kind="stable")
-    result.tables["expectations"] = table.head(MOST_LINES)
-    passed = int((table["passed"] == "yes").sum())
-    result.notes.append(f"{passed:,} of {len(table):,} expectations derived from {reference.name} hold.")
-    if len(table) > MOST_LINES:
-        result.notes.append(f"The table shows the {MOST_LINES} that come nearest to failing.")
+    table = pd.DataFrame(lines).sort_values(["passed", "rows_outside"], ascending=[True, False], kind="stable")
+    failed = table["passed"] == "no"
+    holding = f"{(~failed).sum():,} of the {len(table):,}" if failed.any() else f"All {len(table):,}"
+    result.notes.append(f"{holding} expectations, derived from the {reference.name} rows, hold.")
+    if len(breached := table[failed | (table["rows_outside"] > 0)]):
+        result.tables["expectations"] = breached.head(MOST_LINES)
+        result.notes.append(f"The table lists those that any row is outside of, up to {MOST_LINES}.")
     return result
 
 
@@ -133,13 +134,14 @@ def _check_values(
     p_values = chance.sf(np.floor(shares * _units(sample) + 1e-9) - 1)
     for rule, verdict, share, usually, p_value in zip(rules, verdicts, shares, expected, p_values, strict=True):
         count = verdict.unexpected or 0
+        evidence = "expectations" if count else ""
         sentence = (
             f"In {sample.name}, {counted(count, 'value')} of {rule.column} ({percent(share)}) {rule.breach}, where "
             f"{percent(usually)} would be usual."
         )
         size, ceiling = Estimate(share - usually), Severity.HIGH if rule.column in case.model.schema else Severity.LOW
         result.suspicions.append(
-            Suspicion(UNEXPECTED_VALUES.name, (rule.column,), size, p_value, sentence, "expectations", ceiling=ceiling)
+            Suspicion(UNEXPECTED_VALUES.name, (rule.column,), size, p_value, sentence, evidence, ceiling=ceiling)
         )
         yield _line(sample, rule.column, rule.wording, verdict.passed, count)
 
@@ -182,7 +184,7 @@ def _line(sample: Sample, column: str, wording: str, passed: bool, unexpected: i
         "column": column,
         "expected": wording,
         "passed": "yes" if passed else "no",
-        "unexpected": unexpected,
+        "rows_outside": unexpected,
         "rows": len(sample),
     }
 

@@ -44,10 +44,9 @@ def measure(context: Context[Settings]) -> Result:
         suspicions=[_leak(case, each) for each in everything] + _dominance(case, scan),
         rows=scan.rows,
     )
-    result.notes.append(
-        f"Fitted on half of {scan.rows:,} {scan.sample} rows and scored on the other half. The strongest "
-        f"{len(lines)} of {len(everything):,} are shown."
-    )
+    result.notes.append(f"Fitted on half of {scan.rows:,} {scan.sample} rows and scored on the other half.")
+    if len(everything) > SHOWN:
+        result.notes.append(f"The strongest {SHOWN} of {len(everything):,} are shown.")
     return result
 
 

@@ -40,7 +40,7 @@ def _describe(column: Column, sample: Sample, used: bool) -> dict[str, object]:
         typical = f"mostly {column.spell(np.bincount(present.astype(int), weights).argmax())}"
     elif len(present):
         low, middle, high = map(column.spell, quantiles(present, np.array([0.01, 0.5, 0.99]), weights))
-        typical = f"{middle} (98% from {low} to {high})"
+        typical = f"median {middle}; 98% from {low} to {high}"
     return {
         "column": column.name,
         "type": column.kind,

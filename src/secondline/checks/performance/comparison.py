@@ -4,6 +4,7 @@ import pandas as pd
 
 from secondline import charts
 from secondline.checks import requirements
+from secondline.checks.performance.metrics import by_metric
 from secondline.checks.shared.benchmarks import BENCHMARKS
 from secondline.checks.step import Check, Context
 from secondline.core.finding import Kind
@@ -57,7 +58,7 @@ def measure(context: Context[Settings]) -> Result:
         result.suspicions.append(Suspicion(OUTPERFORMED.name, (), gain, p_value, sentence, "gains"))
     result.tables = {
         "gains": pd.DataFrame(gains),
-        "differences": pd.DataFrame(differences),
+        "differences": by_metric(differences),
         "settings": pd.DataFrame(settings),
     }
     if not case.has_train:

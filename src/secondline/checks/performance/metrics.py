@@ -1,5 +1,7 @@
 """The task's metrics on every sample, with intervals."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -27,13 +29,18 @@ def measure(context: Context[Settings]) -> Result:
         if case.task.name == "binary" and (ranking := Ranking(sample.y, predictions, sample.design)).defined:
             curves.append(_roc(ranking).assign(sample=sample.name))
             result.curves[metric_key(sample.name, "roc")] = list(enumerate(curves[-1]["events_flagged"]))
-    table = pd.DataFrame(lines)
-    result.tables["metrics"] = table.iloc[np.argsort(pd.factorize(table["metric"])[0], kind="stable")]
+    result.tables["metrics"] = table = by_metric(lines)
     if curves:
         result.tables["roc"] = pd.concat(curves, ignore_index=True)
     if np.isnan(table["value"]).any():
         result.notes.append(f"{METRICS[headline_metric(case.task)].title} is undefined on a sample with one outcome.")
     return result
+
+
+def by_metric(lines: list[dict[str, Any]]) -> pd.DataFrame:
+    """A table with each metric's lines together, the headline metric first."""
+    table = pd.DataFrame(lines)
+    return table.iloc[np.argsort(pd.factorize(table["metric"])[0], kind="stable")].reset_index(drop=True)
 
 
 def _roc(ranking: Ranking) -> pd.DataFrame:
@@ -56,6 +63,7 @@ def draw(result: Result) -> list[charts.Chart]:
             y_title="Share of events flagged",
             color="sample",
             diagonal=True,
+            percent="xy",
         )
         drawn.append(charts.Chart("ROC curve", roc, "roc"))
     return drawn
