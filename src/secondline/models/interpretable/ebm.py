@@ -54,7 +54,8 @@ def _axis(column: Column, binning: Any, coded: bool) -> tuple[Axis, list[int]]:
 class _EBM(AdditiveEstimator):
     pairs: NonNegativeInt = 40
     bags: PositiveInt | None = None
-    learning_rate: PositiveFloat = 0.2
+    learning_rate: PositiveFloat | None = None
+    """By default from 0.03 on small tables to 0.2 on large ones."""
     max_rounds: PositiveInt = 5000
     patience: PositiveInt = 15
     options: Mapping[str, Any] | None = None
@@ -67,17 +68,19 @@ class _EBM(AdditiveEstimator):
         for bag, split in enumerate(splits):
             bags[split.held, bag] = -1
             bags[split.fitting, bag] = 1
+        # Smoothing rounds are not stopped early, so small tables get few, and short steps.
+        size = float(np.interp(len(problem), [1000, 4000], [0, 1]))
         settings = {
             "feature_types": ["nominal" if column.categorical else "continuous" for column in problem.schema],
             "objective": OBJECTIVES[task.name].format(power=task.power),
             "interactions": self.pairs,
             "outer_bags": len(splits),
-            "learning_rate": self.learning_rate,
+            "learning_rate": self.learning_rate or 0.03 + 0.17 * size,
             "max_rounds": self.max_rounds if (bags < 0).any() else min(self.max_rounds, 50),
             "early_stopping_rounds": self.patience,
             "early_stopping_tolerance": 1e-4,
-            "smoothing_rounds": min(200, self.max_rounds),
-            "interaction_smoothing_rounds": min(100, self.max_rounds),
+            "smoothing_rounds": min(round(50 + 150 * size), self.max_rounds),
+            "interaction_smoothing_rounds": min(round(5 + 95 * size), self.max_rounds),
             # Without it, the log-odds of a bin that holds one class only grow without bound.
             "reg_lambda": 1.0,
             "n_jobs": 1,

@@ -1,10 +1,11 @@
 """Training rows placed on the features' axes, so that effects can be fitted as tables."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from secondline.core.arrays import Floats, Ints, Rows
+from secondline.core.arrays import Floats, Ints
 from secondline.models.interpretable import kernels
 from secondline.models.interpretable.axes import Axis, nested_axes
 from secondline.models.interpretable.effects import Additive, Effect, Term
@@ -67,10 +68,9 @@ class Grid:
         self.coarse: list[Axis] = [coarse for _, coarse in nested]
         self.axes = self.coarse + self.fine
         self.sizes = [len(axis) for axis in self.axes]
-        self._places = np.empty((len(problem), len(self.axes)), np.float32)
+        self.all_places = np.empty((len(self.axes), len(problem)), np.float32)
         for column, axis in enumerate(self.axes):
-            self._places[:, column] = axis.place(problem.X[:, column % len(nested)])
-        self.all_places = self.places(slice(None))
+            self.all_places[column] = axis.place(problem.X[:, column % len(nested)])
         self._masses: dict[tuple[Term, bool], Floats] = {}
         self.mains: list[Term] = [(j,) for j in range(len(nested)) if np.ptp(self.all_places[len(nested) + j]) > 0]
         """The features that vary."""
@@ -79,8 +79,16 @@ class Grid:
         rows = len(self.problem)
         return np.arange(rows) if rows <= most else np.sort(self.problem.rng.choice(rows, most, replace=False))
 
-    def places(self, rows: Rows) -> Floats:
-        return np.ascontiguousarray(self._places[rows].T)
+    def places(self, rows: Ints) -> Floats:
+        return self.all_places.take(rows, axis=1)
+
+    def coarse_places(self, rows: Ints) -> Floats:
+        """Quick for rows in random order, such as a batch."""
+        return np.ascontiguousarray(self._coarse_by_row.take(rows, axis=0).T)
+
+    @cached_property
+    def _coarse_by_row(self) -> Floats:
+        return np.ascontiguousarray(self.all_places[: len(self.coarse)].T)
 
     def mass(self, term: Term, fine: bool = True) -> Floats:
         """The training weight on each cell."""

@@ -11,7 +11,7 @@ from numba import njit, uint64
 from secondline.core.arrays import Floats, Ints
 
 HIDDEN = 16
-"""Units in a subnetwork's second layer. A constant, so that the loops over them become vector instructions."""
+"""Units in a subnetwork's second layer. A constant, so that the loop around them becomes vector instructions."""
 compiled = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 
 
@@ -62,31 +62,31 @@ def spread(values: Floats, layout: Ints, places: Floats, tables: Floats) -> None
 
 @compiled
 def tabulate(sums: Floats, outputs: Floats, shapes: Ints, tables: Floats) -> None:
-    """Run each subnetwork's last two layers at every cell. `sums` is effects by sides by nodes by units."""
-    cell = 0
+    """Run each subnetwork's last two layers at every cell. `sums` is effects by sides by units by nodes."""
+    start, zero = uint64(0), np.float32(0)
     for effect in range(len(shapes)):
+        width = uint64(shapes[effect, 1])
         for a in range(shapes[effect, 0]):
-            for b in range(shapes[effect, 1]):
-                total = np.float32(0)
+            for b in range(width):
+                total = zero
                 for unit in range(HIDDEN):
-                    total += outputs[effect, unit] * max(
-                        sums[effect, 0, a, unit] + sums[effect, 1, b, unit], np.float32(0)
-                    )
-                tables[cell] = total
-                cell += 1
+                    total += outputs[effect, unit] * max(sums[effect, 0, unit, a] + sums[effect, 1, unit, b], zero)
+                tables[start + b] = total
+            start += width
 
 
 @compiled
 def backpropagate(sums: Floats, shapes: Ints, of_tables: Floats, through: Floats) -> None:
-    """For each side, node and unit, add up the table's gradient over the cells where the unit is active."""
-    cell = 0
+    """For each side, unit and node, add up the table's gradient over the cells where the unit is active."""
+    start, zero = uint64(0), np.float32(0)
     for effect in range(len(shapes)):
+        width = uint64(shapes[effect, 1])
         for a in range(shapes[effect, 0]):
-            for b in range(shapes[effect, 1]):
-                slope = np.float32(of_tables[cell])
-                cell += 1
-                if slope != 0:
-                    for unit in range(HIDDEN):
-                        passed = slope if sums[effect, 0, a, unit] + sums[effect, 1, b, unit] > 0 else np.float32(0)
-                        through[effect, 0, a, unit] += passed
-                        through[effect, 1, b, unit] += passed
+            for unit in range(HIDDEN):
+                own, total = sums[effect, 0, unit, a], zero
+                for b in range(width):
+                    passed = of_tables[start + b] * np.float32(own + sums[effect, 1, unit, b] > 0)
+                    through[effect, 1, unit, b] += passed
+                    total += passed
+                through[effect, 0, unit, a] = total
+            start += width

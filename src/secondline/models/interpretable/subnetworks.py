@@ -27,7 +27,7 @@ Weights = dict[Term, tuple[Floats, Floats]]
 
 
 def first_layer(grid: Grid) -> Floats:
-    """Each feature's units at each of its nodes. A last, empty feature is the second side of a main effect."""
+    """Each feature's units at each of its nodes. A last, empty feature is the first side of a main effect."""
     nodes = max(len(axis) for axis in grid.coarse)
     layer = np.zeros((len(grid.coarse) + 1, nodes, nodes + FIRST_RAMP), np.float32)
     for feature, axis in enumerate(grid.coarse):
@@ -56,9 +56,10 @@ class Subnetworks:
     ) -> None:
         """Effects that are not in `start` begin as zero."""
         self.grid, self.layout = grid, Layout(grid, terms, fine=False)
-        sides = np.array([(*term, -1)[:2] for term in terms], dtype=int).reshape(-1, 2)
+        sides = np.array([(-1, *term)[-2:] for term in terms], dtype=int).reshape(-1, 2)
         self.layer = layer[sides]
-        self.shapes = np.array([(*shape, 1)[:2] for shape in self.layout.shapes], dtype=np.int64).reshape(-1, 2)
+        self.turned = np.ascontiguousarray(self.layer.swapaxes(2, 3))
+        self.shapes = np.array([(1, *shape)[-2:] for shape in self.layout.shapes], dtype=np.int64).reshape(-1, 2)
         inner = grid.problem.rng.normal(0, 1, (len(terms), 2, layer.shape[2], HIDDEN))
         numeric = np.array([axis.kind != "levels" for axis in grid.coarse] + [True])[sides]
         inner[:, :, FIRST_RAMP:] *= np.where(numeric, 0.0, 0.5)[:, :, None, None]
@@ -87,7 +88,7 @@ class Subnetworks:
     def train(self, split: Split, offset: Floats, pace: Pace, roughness: float = 1.0) -> None:
         """`offset` is each row's margin from effects that stay as they are. `roughness` frees the ramps."""
         grid, problem, layout = self.grid, self.grid.problem, self.layout
-        held = grid.places(split.held)
+        held = grid.coarse_places(split.held)
         freedom = np.where(np.arange(self.inner.shape[2]) < FIRST_RAMP, 1, roughness).astype(np.float32)[:, None]
         prior = PRIOR_PRECISION / float(problem.weights.sum())
         slopes, (of_inner, of_outputs, of_intercept) = pack([self.inner, self.outputs, self.intercept])
@@ -100,18 +101,18 @@ class Subnetworks:
             return problem.loss(margin + offset[split.held], split.held)
 
         def gradient(rows: Ints) -> Floats:
-            places, (sums, tables) = grid.places(rows), self._forward()
+            places, (sums, tables) = grid.coarse_places(rows), self._forward()
             of_rows, curvature = problem.derivatives(
                 layout.margin(tables, places) + offset[rows] + self.intercept[0], rows
             )
             of_rows = of_rows / len(rows)
             decay = prior * float(len(rows) * (of_rows @ of_rows) / curvature.mean())
             through = np.zeros_like(sums)
-            kernels.backpropagate(sums, self.shapes, layout.totals(of_rows, places), through)
+            kernels.backpropagate(sums, self.shapes, layout.totals(of_rows, places).astype(np.float32), through)
             of_inner[:] = (
-                self.layer.swapaxes(2, 3) @ through * self.outputs[:, None, None] + decay / freedom**2 * self.inner
+                self.turned @ through.swapaxes(2, 3) * self.outputs[:, None, None] + decay / freedom**2 * self.inner
             )
-            of_outputs[:] = np.einsum("esnu,esnu->eu", through, sums) + decay * self.outputs
+            of_outputs[:] = np.einsum("esun,esun->eu", through, sums) + decay * self.outputs
             of_intercept[:] = of_rows.sum()
             return slopes
 
@@ -126,7 +127,7 @@ class Subnetworks:
         )
 
     def _forward(self) -> tuple[Floats, Floats]:
-        sums, tables = self.layer @ self.inner, np.zeros(self.layout.size)
+        sums, tables = (self.inner.swapaxes(2, 3) @ self.turned), np.zeros(self.layout.size)
         kernels.tabulate(sums, self.outputs, self.shapes, tables)
         return sums, tables
 
