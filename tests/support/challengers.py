@@ -6,7 +6,7 @@ import pandas as pd
 from secondline import models
 
 QUICK = {
-    "EBM": {"bags": 1, "max_rounds": 20, "pairs": 2, "learning_rate": 0.2},
+    "EBM": {"bags": 1, "max_rounds": 40, "pairs": 2, "learning_rate": 0.2},
     "GAMINet": {"bags": 1, "max_rounds": 6, "pairs": 2, "knots": 12},
     "GAMITree": {"bags": 1, "rounds": 1, "max_trees": 60, "pairs": 2, "knots": 12},
     "XNN": {"max_rounds": 12, "ridges": 5},

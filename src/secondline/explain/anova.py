@@ -21,6 +21,7 @@ from secondline.trees.ensemble import Ensemble
 from secondline.trees.grid import Grid
 
 CHECKED_ROWS = 2000
+MOST_LEVELS_APART = 100
 
 
 def anova_of(predictor: Predictor, X: Floats, weights: Floats) -> FunctionalAnova:
@@ -67,8 +68,10 @@ def of_ensemble(ensemble: Ensemble) -> Additive:
 
 
 def _axis(grid: Grid, feature: int, passing: Mask) -> tuple[Axis, Mask]:
-    """An axis that merges the bins which these leaves do not tell apart, and the nodes that each leaf passes."""
+    """An axis, and the nodes that each leaf passes. Many bins that these leaves treat alike become one node."""
     if grid.levels[feature]:
+        if grid.levels[feature] <= MOST_LEVELS_APART:
+            return Axis("levels", np.arange(grid.levels[feature])), passing
         _, first, nodes = np.unique(passing[:, :-1], axis=1, return_index=True, return_inverse=True)
         return Axis("levels", nodes), passing[:, [*first, -1]]
     changes = np.flatnonzero((passing[:, 1:-1] != passing[:, :-2]).any(axis=0))

@@ -2,13 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, softmax
-from support.challengers import QUICK, mixed
+from support.challengers import mixed
 from support.running import examine
 
 import secondline as sl
 from secondline.checks.catalogue import built_in_checks
 from secondline.checks.interpretable.gain import over_the_best
 from secondline.core.errors import BadInput
+from secondline.models.benchmarks import INTERPRETABLE
 from secondline.stats.design import Design
 
 TREE = {"challengers": {"models": "gamitree"}}
@@ -46,7 +47,7 @@ def test_measures_the_gain_of_a_model_that_pairs_cannot_match():
 
 
 def test_few_rows_are_not_read_as_no_gain():
-    outcome = examine(sl.Case(additive, **study(additive, 60)), "interpretable", **TREE)
+    outcome = examine(sl.Case(lambda X: additive(X) + X["c"], **study(additive, 60)), "interpretable", **TREE)
     assert not outcome.findings and outcome.results["interpretable.gain"].inconclusive
 
 
@@ -86,9 +87,7 @@ def test_scores_alone_are_enough():
     assert len(outcome.results) == 3 and outcome.metrics["interpretable.effects.gamitree.main_effects"] >= 2
 
 
-@pytest.mark.parametrize(
-    ("name", "family"), zip(["ebm", "gaminet", "gamitree", "xnn", "monotone_net"], QUICK, strict=True)
-)
+@pytest.mark.parametrize(("name", "family"), [(name, stem) for name, (_, stem) in INTERPRETABLE.items()])
 def test_each_can_be_the_model_under_review(name, family):
     case = sl.Case(name, monotone={"a": "increasing"}, **study(additive, 300, noise=0.2))
     assert case.model.description.startswith(family)

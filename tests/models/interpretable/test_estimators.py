@@ -93,13 +93,18 @@ def test_pickles_predict_without_the_training_libraries(fitted, tmp_path):
     subprocess.run([sys.executable, "-c", script, tmp_path / "models"], check=True)
 
 
-def test_survives_mlflow(fitted, tmp_path):
+@pytest.mark.parametrize("form", ["cloudpickle", "skops"])
+def test_survives_mlflow(form, fitted, tmp_path):
     import mlflow.sklearn
+    import skops.io
 
     X, estimators = fitted
     for position, each in enumerate(estimators):
         path = tmp_path / str(position)
-        mlflow.sklearn.save_model(each, path, serialization_format="cloudpickle", pip_requirements=["secondline"])
+        trusted = skops.io.get_untrusted_types(data=skops.io.dumps(each)) if form == "skops" else None
+        mlflow.sklearn.save_model(
+            each, path, serialization_format=form, skops_trusted_types=trusted, pip_requirements=["secondline"]
+        )
         assert (mlflow.pyfunc.load_model(path).predict(X) == each.predict(X)).all()
 
 

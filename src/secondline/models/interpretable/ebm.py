@@ -76,11 +76,11 @@ class _EBM(AdditiveEstimator):
             "interactions": self.pairs,
             "outer_bags": len(splits),
             "learning_rate": self.learning_rate or 0.03 + 0.17 * size,
-            "max_rounds": self.max_rounds if (bags < 0).any() else min(self.max_rounds, 50),
+            "max_rounds": self.max_rounds if (bags < 0).any() else min(self.max_rounds, 200),
             "early_stopping_rounds": self.patience,
             "early_stopping_tolerance": 1e-4,
-            "smoothing_rounds": min(round(50 + 150 * size), self.max_rounds),
-            "interaction_smoothing_rounds": min(round(5 + 95 * size), self.max_rounds),
+            "smoothing_rounds": min(round(50 + 150 * size), self.max_rounds // 4),
+            "interaction_smoothing_rounds": min(round(5 + 95 * size), self.max_rounds // 4),
             # Without it, the log-odds of a bin that holds one class only grow without bound.
             "reg_lambda": 1.0,
             "n_jobs": 1,
@@ -88,7 +88,7 @@ class _EBM(AdditiveEstimator):
         }
         kind = glassbox.ExplainableBoostingClassifier if task.classifies else glassbox.ExplainableBoostingRegressor
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Missing values detected")
+            warnings.filterwarnings("ignore", "Missing values detected|All-NaN slice")
             weights = None if (problem.weights == 1).all() else problem.weights
             machine = kind(**settings | dict(self.options or {})).fit(problem.X, problem.y, weights, bags)
         return tables_of(machine, problem.schema, coded=True).scaled(problem.unit, problem.shift)

@@ -84,6 +84,13 @@ class Additive:
         effects = (effect for member in members for effect in member.effects.values())
         return cls.of(sum(member.intercept for member in members), effects).scaled(1 / len(members))
 
+    def __getstate__(self) -> tuple[float, list[Effect]]:
+        """As a list, since skops cannot store a dict whose keys are tuples."""
+        return self.intercept, list(self.effects.values())
+
+    def __setstate__(self, state: tuple[float, list[Effect]]) -> None:
+        vars(self).update(vars(Additive.of(*state)))
+
     def margin(self, X: Floats) -> Floats:
         margin = np.full(len(X), self.intercept)
         for rows in blocks(len(X)):

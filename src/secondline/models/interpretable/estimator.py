@@ -1,7 +1,7 @@
 """What every interpretable estimator shares: scikit-learn's conventions around one fitted margin."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import Any, Self, TypeVar, dataclass_transform
 
@@ -15,6 +15,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import BadInput
+from secondline.core.schema import Schema
 from secondline.models.interpretable import inputs
 from secondline.models.interpretable.problem import Problem
 from secondline.stats.task import Task
@@ -118,6 +119,13 @@ class InterpretableEstimator(BaseEstimator, ABC):
         if signs.any() and len(getattr(self, "classes_", ())) > 2:
             raise BadInput("Monotone features have no meaning for three or more classes.")
         return signs
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the pandas indexes that columns cache, which skops cannot store."""
+        state = dict(super().__getstate__())
+        if "schema_" in state:
+            state["schema_"] = Schema(tuple(replace(column) for column in state["schema_"]))
+        return state
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "margins_")

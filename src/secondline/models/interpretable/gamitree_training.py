@@ -69,7 +69,7 @@ class _Member:
         best, count, stalled = added.copy(), 0, 0
         while terms and count < self.max_trees and stalled < self.patience:
             gradient, curvature = problem.derivatives(margin, rows)
-            self.noise = float(gradient @ gradient / curvature.sum())
+            self.noise = problem.noise(gradient, curvature, rows)
             slopes, weights = (layout.tables(layout.totals(each, places)) for each in (gradient, curvature))
             gains = np.array([self.trees.gain(*each, self.noise) for each in zip(terms, slopes, weights, strict=True)])
             if gains.max() <= 0:

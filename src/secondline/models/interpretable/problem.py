@@ -98,6 +98,14 @@ class Problem:
             return gradient * factor, weights * mean * factor
         return gradient, weights
 
+    def repeats(self, rows: Rows) -> Floats | float:
+        """How many identical rows each of these stands for."""
+        return self.weights[rows] if len(self) < FEWEST_TO_HOLD_OUT else 1.0
+
+    def noise(self, gradient: Floats, curvature: Floats, rows: Rows) -> float:
+        """The fall in squared error that one useless parameter brings by chance."""
+        return float((gradient / self.repeats(rows)) @ gradient / curvature.sum())
+
     def _mean(self, margin: Floats) -> Floats:
         margin = np.asarray(margin, dtype=float)
         if self.task.name == "regression":

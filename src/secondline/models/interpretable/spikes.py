@@ -27,12 +27,15 @@ def refitted_spikes(
     for term in terms:
         layout = Layout(grid, [term])
         spikes = layout.flatten([old[term].table]) if term in old else np.zeros(layout.size)
+        counts = layout.totals(np.ones(len(rows)) * problem.repeats(rows), places).clip(2)
         for _ in range(NEWTON_STEPS):
             slope, weight = layout.totals(gradient, places), layout.totals(curvature, places)
-            # The larger of the pooled and the node's own variance, so that one outlier makes no spike.
-            noise = np.maximum(weight * (gradient @ gradient) / curvature.sum(), layout.totals(gradient**2, places))
             if problem.task.classifies:
-                noise = layout.totals(curvature * problem.weights[rows], places)
+                noise = layout.totals(curvature * problem.weights[rows] / problem.repeats(rows), places)
+            else:
+                # The larger of the pooled variance and the node's own, so that an outlier or two make no spike.
+                own = layout.totals(gradient**2 / problem.repeats(rows), places) - slope**2 * (counts - 2) / counts**2
+                noise = np.maximum(weight * problem.noise(gradient, curvature, rows), own)
             step = (_shrunk(weight * spikes - slope, weight, noise) - spikes).clip(-LONGEST_STEP, LONGEST_STEP)
             if not step.any():
                 break

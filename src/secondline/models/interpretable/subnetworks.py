@@ -105,8 +105,8 @@ class Subnetworks:
             of_rows, curvature = problem.derivatives(
                 layout.margin(tables, places) + offset[rows] + self.intercept[0], rows
             )
-            of_rows = of_rows / len(rows)
-            decay = prior * float(len(rows) * (of_rows @ of_rows) / curvature.mean())
+            decay = prior * problem.noise(of_rows, curvature, rows)
+            of_rows = of_rows / float(problem.weights[rows].sum())
             through = np.zeros_like(sums)
             kernels.backpropagate(sums, self.shapes, layout.totals(of_rows, places).astype(np.float32), through)
             of_inner[:] = (
