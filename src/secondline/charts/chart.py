@@ -107,11 +107,10 @@ def colour(frame: pd.DataFrame, field: str | None) -> Spec:
     names = [line[field] for line in inline(frame[[field]].drop_duplicates())["values"]]
     longest = max((len(str(name)) for name in names), default=1)
     legend = {"columns": max(2, int(WIDTH / (min(longest, 42) * LETTER_WIDTH + 30))), "titleOrient": "left"}
+    scale = series_colours(names, of_models=field in ("model", "benchmark", "challenger"))
     # Names speak for themselves, but a legend of numbers must say what they are.
     title = None if pd.api.types.is_numeric_dtype(frame[field]) else ""
-    return {
-        "color": channel(frame, field, title) | {"type": "nominal", "scale": series_colours(names), "legend": legend}
-    }
+    return {"color": channel(frame, field, title) | {"type": "nominal", "scale": scale, "legend": legend}}
 
 
 def tooltip(frame: pd.DataFrame, percent: Collection[str] = ()) -> list[Spec]:

@@ -20,7 +20,7 @@ from secondline.charts.chart import (
 from secondline.charts.multiples import MOST_PANELS, grid, panel_size, parts_of
 from secondline.charts.style import BLUE, FAINT, GREY
 
-_DENSITY_HEIGHT = 0.16
+_DENSITY_HEIGHT = 0.14
 
 
 def effects(
@@ -53,6 +53,8 @@ def effects(
     columns = max(1, min(columns, len(parts)))
     up = measure(y, y_title, percent=percent)
     up["axis"] |= {"tickCount": 4}
+    if density:
+        up["scale"] |= {"range": [panel_size(columns)[1] * (1 - _DENSITY_HEIGHT) - 3, 0]}
     tips = tooltip(frame.drop(columns=by), [*([y, *INTERVAL] if percent else []), *([density] if density else [])])
     painter = _Painter(x, label, up, colour(frame, color), tips, density, line, points, steps, *panel_size(columns))
     singles = {} if ice is None else parts_of(ice, by, len(ice))
@@ -77,6 +79,8 @@ class _Painter:
     def panel(self, part: pd.DataFrame, ice: pd.DataFrame | None, rule: float | None) -> Spec:
         if self.density:
             rise = part[self.density].fillna(0) / (part[self.density].max() or 1)
+            # Series that share a place share its bar.
+            rise = rise.mask(part.duplicated([name for name in (self.x, self.label) if name]).to_numpy(), 0)
             part = part.assign(_top=(self.height * (1 - _DENSITY_HEIGHT * rise)).round(1))
         curve, levels = self._split(part)
         ice_curve, ice_levels = (None, None) if ice is None else self._split(ice)
@@ -95,7 +99,7 @@ class _Painter:
     def _curve(self, part: pd.DataFrame, ice: pd.DataFrame | None, right: int) -> Spec:
         across = measure(str(self.x), "")
         across["scale"] |= {"range": [3, right - 3], "nice": False}
-        across["axis"] |= {"orient": "bottom", "grid": False, "tickCount": max(2, right // 55)}
+        across["axis"] |= {"orient": "bottom", "grid": False, "tickCount": max(3, right // 55)}
         if part[self.x].dtype.kind == "M":
             across |= {"type": "temporal", "scale": {"type": "utc", "range": [3, right - 3]}}
         shape = {"interpolate": "step"} if self.steps else {}
@@ -122,7 +126,7 @@ class _Painter:
         part, across = labels_across(
             part, label, "", (self.width - left) * (1.7 if left and part[label].nunique() == 1 else 1)
         )
-        across |= {"scale": {"type": "band", "range": [left, self.width]}}
+        across |= {"scale": {"type": "band", "range": [left, self.width], "paddingInner": 0.4, "paddingOuter": 0.2}}
         across["axis"] |= {"orient": "bottom", "domain": not left}
         layers = self._density(across, max(2, min(12, (self.width - left) // part[label].nunique() - 2)))
         if ice is not None and len(ice):

@@ -37,7 +37,7 @@ def parts_of(frame: pd.DataFrame, by: str, most: int) -> dict[str, pd.DataFrame]
 
 
 def panel_size(columns: int) -> tuple[int, int]:
-    return min(PAGE_WIDTH // columns - 62, 480), {1: 220, 2: 180}.get(columns, 135)
+    return min(PAGE_WIDTH // columns - 62, 480), {1: 220, 2: 180}.get(columns, 145)
 
 
 def grid(drawn: dict[str, Spec], columns: int, shared_y: bool) -> Spec:

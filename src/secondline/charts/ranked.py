@@ -93,7 +93,7 @@ def boxes(
     frame, place, height = _lines(frame, label, color)
     box = place | colour(frame, color) | between("x", position, (lower, upper))
     box["tooltip"] = tooltip(frame, quantiles if percent else ())
-    layers = [
+    layers: list[Spec] = [
         {"mark": {"type": "rule", "color": MUTED}, "encoding": place | between("x", position, (lowest, highest))},
         {"mark": {"type": "bar", "height": 11, "opacity": 0.6}, "encoding": box},
         {"mark": {"type": "tick", "color": INK, "size": 13, "thickness": 2}, "encoding": place | {"x": position}},
@@ -156,7 +156,7 @@ def waterfall(
     place = {"y": side}
     tips = {"tooltip": tooltip(table, ("amount", "reaches") if percent else ())}
     step = place | between("x", position, ("_from", "reaches")) | {"color": {"field": "_paint", "scale": None}}
-    layers = [
+    layers: list[Spec] = [
         {
             "transform": [{"filter": "isValid(datum._next)"}],
             "mark": {"type": "rule", "color": FAINT},

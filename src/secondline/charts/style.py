@@ -46,13 +46,16 @@ CONFIG: dict[str, Any] = {
 }
 
 
-def series_colours(names: Iterable[Any]) -> dict[str, list[Any]]:
-    """A colour scale in which the model and each sample look the same in every chart."""
+def series_colours(names: Iterable[Any], of_models: bool = False) -> dict[str, list[Any]]:
+    """A colour scale in which the model and each sample look the same in every chart.
+
+    Among models, the colour of the one that is validated goes to no other.
+    """
     domain = list(dict.fromkeys(names))
     colours: dict[Any, str] = {}
     for name in domain:
         settled = _SETTLED_COLOURS.get(str(name).lower())
         if settled and settled not in colours.values():
             colours[name] = settled
-    free = cycle(colour for colour in SERIES if colour not in colours.values())
+    free = cycle(colour for colour in SERIES[of_models:] if colour not in colours.values())
     return {"domain": domain, "range": [colours.get(name) or next(free) for name in domain]}

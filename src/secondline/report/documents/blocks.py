@@ -15,7 +15,7 @@ TONES = {
     "crashed": ("a61c1c", "fbeaea"),
 }
 """The colours of the text and of its ground."""
-POINTS_PER_PIXEL = 0.66
+POINTS_PER_PIXEL = 0.62
 """Charts are printed at one scale, so that their letters are of one size, unless the page is too small for it."""
 
 
@@ -31,7 +31,7 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: str
-    role: Literal["body", "lead", "note", "aside", "code"] = "body"
+    role: Literal["body", "lead", "opening", "note", "aside", "code"] = "body"
     label: str = ""
     """Opens the paragraph, in bold."""
 

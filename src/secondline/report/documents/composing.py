@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
 
 from secondline.charts import still
 from secondline.core.words import counted
@@ -65,7 +65,9 @@ def _summary(outline: Outline) -> Iterator[Block]:
     if outline.allegations:
         yield _findings(outline.allegations, outline, "Findings")
     for theme in outline.themes:
-        yield Paragraph(", ".join(entry.label for entry in theme.entries) + ".", "note", f"{theme.title}:")
+        yield Paragraph(
+            ", ".join(entry.label for entry in theme.entries) + ".", "note", f"Related findings. {theme.title}:"
+        )
     stages = [
         [
             Cell(stage.title, link=_anchor(stage.number), bold=True),
@@ -113,12 +115,12 @@ def _stage(stage: StageSection, outline: Outline) -> Iterator[Block]:
 def _check(section: CheckSection, outline: Outline) -> Iterator[Block]:
     check = section.check
     yield Heading(2, f"{section.number}  {check.title}", _anchor(section.number))
-    yield Paragraph(check.about)
+    yield Paragraph(check.about, "opening")
     if check.result and check.result.inconclusive:
         yield Paragraph(check.result.inconclusive, "aside", "Inconclusive.")
     if section.undrawn:
         yield Paragraph(section.undrawn, "aside")
-    yield from (_finding(entry, outline) for entry in section.entries)
+    yield from (_finding(entry, previous, outline) for previous, entry in pairwise([None, *section.entries]) if entry)
     yield from _comment(section.comment)
     yield from map(_picture, section.figures)
     for table in (each for each in section.tables if each.open):
@@ -127,13 +129,13 @@ def _check(section: CheckSection, outline: Outline) -> Iterator[Block]:
         yield Paragraph(" ".join(section.notes), "note" if section.figures or section.tables else "body")
 
 
-def _finding(entry: Entry, outline: Outline) -> Grid:
+def _finding(entry: Entry, previous: Entry | None, outline: Outline) -> Grid:
     finding = entry.finding
     head = [
         Cell(f"{entry.label}  {finding.severity.capitalize()}", finding.severity),
         Cell(finding.sentence, bold=True),
     ]
-    details = [*entry.details, ("Related", ", ".join(each.label for each in outline.related_to(entry)))]
+    details = [*entry.details(previous), ("Related", ", ".join(each.label for each in outline.related_to(entry)))]
     return Grid([], [head, *([Cell(name), Cell(text)] for name, text in details if text)], [15, 85], together=True)
 
 

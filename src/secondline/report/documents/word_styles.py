@@ -36,6 +36,7 @@ _LOOKS = {
     "Caption": _Look(8.5, 10, 3, bold=True, leads=True),
     "Footer": _Look(8, 0, 0, colour=MUTED),
     "Report Lead": _Look(11, 0, 6, leads=True),
+    "Report Opening": _Look(10, 0, 6, leads=True),
     "Report Note": _Look(8, 3, 5, colour=MUTED),
     "Report Aside": _Look(9.5, 6, 8),
     "Report Code": _Look(8, 0, 6),

@@ -35,12 +35,14 @@ class Entry:
         first, *rest = re.split(r"(?<=\.) (?=[A-Z])", self.finding.sentence, maxsplit=1)
         return first, "".join(rest)
 
-    @property
-    def details(self) -> list[tuple[str, str]]:
-        """What stands under the sentence, beside the evidence."""
+    def details(self, previous: "Entry | None" = None) -> list[tuple[str, str]]:
+        """What stands under the sentence, beside the evidence. Advice that was just given is not repeated."""
         finding = self.finding
+        advice = (
+            "" if previous and previous.finding.advice == finding.advice and not finding.alleges else finding.advice
+        )
         graded = [("Size", self.size), ("How sure", self.certainty)] if finding.alleges else []
-        more = [("Same cause", "\n".join(finding.evidence.also)), ("What to try", finding.advice)]
+        more = [("Same cause", "\n".join(finding.evidence.also)), ("What to try", advice)]
         return [(name, text) for name, text in [("Standing", self.standing), *graded, *more] if text]
 
 

@@ -101,8 +101,10 @@ class Outline:
         return gaps
 
     def related_to(self, entry: Entry) -> list[Entry]:
+        """Observations are related to allegations, but not to one another."""
         together = {each.label for theme in self.themes if entry in theme.entries for each in theme.entries}
-        return [each for each in self.entries if each.label in together and each is not entry]
+        others = self.entries if entry.finding.alleges else self.allegations
+        return [each for each in others if each.label in together and each is not entry]
 
 
 def outline_of(record: Record, today: date | None = None) -> Outline:

@@ -32,6 +32,7 @@
 #let paragraph(part) = {
   let body = if part.label != "" { strong(part.label) + " " } + part.text
   if part.role == "lead" { block(sticky: true, text(size: 10.5pt, body)) }
+  else if part.role == "opening" { block(sticky: true, body) }
   else if part.role == "note" { note(body) }
   else if part.role == "aside" { block(fill: wash, inset: 8pt, radius: 3pt, width: 100%, body) }
   else if part.role == "code" { block(fill: wash, inset: 8pt, radius: 3pt, width: 100%, raw(part.text, block: true)) }
