@@ -10,7 +10,7 @@ import pandas as pd
 
 from secondline.api.inputs import as_model
 from secondline.checks.gdf.estimation import FEWEST_REFITS, Slopes, default_budget
-from secondline.checks.gdf.jitter import Jitter
+from secondline.checks.gdf.jitter import Jitter, task_to_jitter
 from secondline.checks.robustness.changes import rppv_of_rows
 from secondline.core.errors import BadInput
 from secondline.data.sample import Sample
@@ -82,16 +82,18 @@ def generalized_df(
     """
     if not precision > 0 or (most_refits is not None and most_refits < FEWEST_REFITS):
         raise BadInput(f"`precision` must be positive, and `most_refits` at least {FEWEST_REFITS}.")
+    if y is None or len(y) != len(X):
+        raise BadInput(f"y must hold one outcome for each of X's {len(X):,} rows.")
     model, coded, outcomes = as_model(_fitted(estimator, X, y), X, y)
     mass = np.ones(len(coded)) if weights is None else np.asarray(weights, dtype=float)
     if mass.shape != (len(coded),) or not (np.isfinite(mass).all() and mass.min() > 0):
         raise BadInput("`weights` must hold one positive number for each row.")
     if outcomes is None or np.ptp(outcomes) == 0:
-        raise BadInput("y is absent or constant, so there is nothing to fit.")
+        raise BadInput("y is constant, so there is nothing to fit.")
     if model.cannot_refit:
         raise BadInput(model.cannot_refit)
     sample = Sample("train", model.schema, coded, outcomes, Design(mass))
-    jitter = Jitter(model.task, sample, model.refit(sample).score(sample), seed)
+    jitter = Jitter(task_to_jitter(model, sample), sample, model.refit(sample).score(sample), seed)
     responses, wanted = list[np.ndarray](), FEWEST_REFITS
     while len(responses) < wanted:
         responses += [jitter.response(model.refit(jitter.jittered(k))) for k in range(len(responses), wanted)]

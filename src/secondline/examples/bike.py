@@ -54,15 +54,15 @@ def write(folder: Path) -> list[Path]:
 def _simulated(rng: np.random.Generator) -> pd.DataFrame:
     """Two years of hours, with rush hours on working days and fewer rentals in the cold and the wet."""
     moments = pd.date_range("2011-01-01", "2012-12-31 23:00", freq="h")
-    hour, working, count = moments.hour.to_numpy(), moments.weekday < 5, len(moments)
+    hour, working, count = moments.hour.to_numpy(), moments.day_of_week < 5, len(moments)
     weather = rng.choice([1, 2, 3], count, p=[0.66, 0.26, 0.08])
-    warmth = 0.5 - 0.22 * np.cos(2 * np.pi * (moments.dayofyear.to_numpy() - 20) / 365) + rng.normal(0, 0.08, count)
+    warmth = 0.5 - 0.22 * np.cos(2 * np.pi * (moments.day_of_year.to_numpy() - 20) / 365) + rng.normal(0, 0.08, count)
 
     def peak(at: float, width: float) -> np.ndarray:
         return np.exp(-0.5 * ((hour - at) / width) ** 2)
 
     usual = 8 + np.where(working, 420 * peak(8, 0.9) + 380 * peak(17.5, 1.4) + 170 * peak(14, 4), 380 * peak(14, 3.8))
     mean = usual * np.exp(-4 * (warmth - 0.7) ** 2 - 0.15 * (weather - 1) ** 2 + rng.normal(0, 0.3, count))
-    columns = {"season": moments.quarter, "hr": hour, "weekday": moments.weekday, "workingday": working.astype(int)}
+    columns = {"season": moments.quarter, "hr": hour, "weekday": moments.day_of_week, "workingday": working.astype(int)}
     air = {"temp": warmth, "hum": rng.beta(3 + weather, 3), "windspeed": rng.beta(2, 8, count)}
     return pd.DataFrame(columns | air | {"weathersit": weather, "cnt": 1 + rng.poisson(mean)}).round(2)

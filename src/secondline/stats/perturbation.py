@@ -96,6 +96,8 @@ class Perturber:
         response: Floats | None = None,
     ) -> None:
         _require_known(schema, noise, levels, [*(features or ()), *(transitions or {})])
+        if numbers := [name for name in transitions or {} if not schema[name].categorical]:
+            raise BadInput(f"'{numbers[0]}' is no category, so it takes no transitions.")
         self.schema, self.noise = schema, noise
         every = slice(None, None, -(-len(reference) // MOST_REFERENCE_ROWS))
         reference = reference[every]

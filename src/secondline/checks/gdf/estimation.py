@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import polygamma, stdtrit
 
 from secondline.checks.gdf.jitter import Jitter
 from secondline.checks.gdf.linear_part import linear_responses
@@ -18,7 +18,6 @@ FEWEST_REFITS = 10
 FITTED_ROWS = 2_000_000
 """The default budget: as many refits as fit this many rows in all, within these two limits."""
 BUDGET_LIMITS = (20, 500)
-ROWS_A_BAND = 200
 
 
 def default_budget(rows: int) -> int:
@@ -60,7 +59,7 @@ class Slopes:
 
     @cached_property
     def total(self) -> Estimate:
-        slopes, reach = self._pooled(self.strata)
+        slopes, reach = self._pooled
         value = float(self.linear.sum() + slopes.sum())
         influence = self.changes * (self.responses - slopes * self.changes) * reach
         if self.refits >= FEWEST_REFITS:
@@ -87,16 +86,15 @@ class Slopes:
         squares, products = self._sums
         moved = squares > 1e-12 * squares.max()
         own = np.divide(products, squares, out=np.zeros(len(squares)), where=moved)
-        scatter = ((self.responses**2).sum(axis=0) - own * products).clip(min=0) / (self.refits - 1 - moved).clip(min=1)
-        bands = int(np.clip(len(squares) // (ROWS_A_BAND * (self.strata.max() + 1)), 1, 20))
-        alike = self.strata * bands + np.argsort(np.argsort(scatter, kind="stable")) * bands // len(scatter)
-        typical = self._pooled(alike)[0]
-
-        def mean_of_alike(values: Floats, weights: Floats) -> Floats:
-            return (np.bincount(alike, values * weights) / np.maximum(np.bincount(alike, weights), 1e-300))[alike]
-
-        doubt = np.divide(mean_of_alike(scatter, np.ones(len(own))), squares, out=np.zeros(len(own)), where=moved)
-        spread = mean_of_alike((own - typical) ** 2 - doubt, squares * moved).clip(min=0)
+        noise = _steadied(((self.responses**2).sum(axis=0) - own * products).clip(min=0), self.refits - 1 - moved)
+        # For a projection, the variance that other rows cause in a fitted value is proportional to its leverage.
+        clues = np.column_stack([self._pooled[0], np.ones(len(own)), np.sqrt(noise), noise])
+        gram = (clues.T * squares) @ clues
+        typical = clues @ np.linalg.lstsq(gram, clues.T @ products, rcond=1e-12)[0]
+        doubt = np.divide(noise, squares, out=np.zeros(len(own)), where=moved)
+        # Leverages differ more where they are larger.
+        size = typical**2 + np.mean(typical**2) / 4
+        spread = size * max(0, squares @ ((own - typical) ** 2 - doubt)) / max(squares @ size, 1e-300)
         trust = moved * spread / np.maximum(spread + doubt, 1e-300)
         by_row = self.linear + np.bincount(self.row_of, typical + trust * (own - typical), len(self.linear))
         return by_row + (self.total.value - by_row.sum()) / len(by_row)
@@ -105,8 +103,19 @@ class Slopes:
     def _sums(self) -> tuple[Floats, Floats]:
         return (self.changes**2).sum(axis=0), (self.changes * self.responses).sum(axis=0)
 
-    def _pooled(self, groups: Ints) -> tuple[Floats, Floats]:
-        """For each entry, its group's slope, and the group's size over its sum of squared changes."""
+    @cached_property
+    def _pooled(self) -> tuple[Floats, Floats]:
+        """For each entry, its stratum's slope, and the stratum's size over its sum of squared changes."""
+        groups = self.strata
         squares, products = (np.bincount(groups, each) for each in self._sums)
         inverse = np.divide(1, squares, out=np.zeros(len(squares)), where=squares > 0)
         return (products * inverse)[groups], (np.bincount(groups) * inverse)[groups]
+
+
+def _steadied(sums_of_squares: Floats, freedom: Ints) -> Floats:
+    """Variances, each drawn toward the others by as much of their spread as chance explains."""
+    variances = sums_of_squares / freedom.clip(min=1)
+    logs = np.log(variances + 1e-6 * variances.mean() + 1e-300)
+    real = max(0.0, 1 - float(polygamma(1, max(freedom.mean(), 1) / 2)) / max(logs.var(), 1e-12))
+    steadied = np.exp(real * (logs - logs.mean()))
+    return steadied * variances.mean() / steadied.mean()

@@ -5,16 +5,35 @@ from functools import cached_property
 
 import numpy as np
 
+from secondline.checks.shared.refit import refit_or_skip
 from secondline.core.arrays import Floats, Ints
+from secondline.core.errors import NotApplicable
 from secondline.core.runtime import derive_seed
 from secondline.data.sample import Sample
 from secondline.models.model import Model
 from secondline.stats.task import Task
 
+TRIAL_ROWS = 500
 NOISE = 0.25
 """In standard deviations of the outcome, or for a positive amount of its residual."""
 REDRAWN = 0.1
 """The share of labels that are redrawn, or of each positive amount."""
+
+
+def task_to_jitter(model: Model, sample: Sample) -> Task:
+    """A regression whose estimator refuses negative outcomes, such as a Poisson one, is jittered as an amount."""
+    if model.task.name != "regression" or sample.y.min() < 0:
+        return model.task
+    some = sample.take(slice(None, None, max(1, len(sample) // TRIAL_ROWS)))
+
+    def fits(y: Floats) -> bool:
+        try:
+            return bool(np.isfinite(refit_or_skip(model, replace(some, y=y)).score(some)).all())
+        except NotApplicable:
+            return False
+
+    negative = np.append(-1 - some.y.std(), some.y[1:])
+    return Task("tweedie") if not fits(negative) and fits(some.y) else model.task
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,7 @@ def measure(context: Context[Settings]) -> Result:
     )
     result.notes.append(
         "The refits settle the total, not single rows: each row's leverage is drawn toward that of similar rows. "
-        "A finer `precision` sharpens them."
+        "A finer precision for gdf.refits sharpens them."
     )
     result.metrics = {
         "high_leverage_share": float(np.mean(leverage > HIGH * abs(leverage.mean()))),

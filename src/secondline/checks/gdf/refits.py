@@ -8,7 +8,7 @@ from pydantic import Field
 
 from secondline.checks import requirements
 from secondline.checks.gdf.estimation import FEWEST_REFITS, Slopes, default_budget
-from secondline.checks.gdf.jitter import Jitter
+from secondline.checks.gdf.jitter import Jitter, task_to_jitter
 from secondline.checks.shared.benchmarks import BENCHMARKS
 from secondline.checks.shared.refit import REFIT, refit_or_skip
 from secondline.checks.step import Context, Part, Resource
@@ -17,6 +17,7 @@ from secondline.core.errors import NotApplicable
 from secondline.core.estimate import Estimate
 from secondline.core.settings import Settings
 from secondline.models.model import Model
+from secondline.stats.task import Task
 
 MODEL = "model"
 FEWEST_FOR_A_BENCHMARK = 3
@@ -46,6 +47,11 @@ class Freedom:
     leverage: Floats
 
 
+JITTERED_AS: Resource[Task] = Resource(
+    name="gdf.jitter", needs=[REFIT], measure=lambda context: task_to_jitter(context.case.model, context.case.train)
+)
+
+
 def _models(context: Context[RefitSettings]) -> dict[str, tuple[Model, Floats]]:
     others = (context.optional(BENCHMARKS) or {}) if context.settings.benchmarks else {}
     own = context.case.model, context.case.predictions["train"]
@@ -60,7 +66,7 @@ def _rows(context: Context[RefitSettings]) -> Ints:
 
 def _jitter(context: Context[RefitSettings], fitted: Floats) -> Jitter:
     rows = _rows(context)
-    return Jitter(context.case.task, context.case.train.take(rows), fitted[rows], context.seed("jitter"))
+    return Jitter(context.need(JITTERED_AS), context.case.train.take(rows), fitted[rows], context.seed("jitter"))
 
 
 def _slopes(context: Context[RefitSettings], name: str, model: Model, fitted: Floats) -> Slopes | None:
@@ -100,7 +106,7 @@ FREEDOM: Resource[Freedom] = Resource(
     name="gdf.refits",
     settings=RefitSettings,
     requires=[requirements.refits, requirements.training_rows],
-    needs=[REFIT],
+    needs=[JITTERED_AS],
     wants=[BENCHMARKS],
     parts=_parts,
     work=_work,

@@ -58,7 +58,7 @@ def measure(context: Context[Settings]) -> Result:
 
 def _notes(context: Context[Settings]) -> list[str]:
     case, freedom = context.case, context.need(FREEDOM)
-    notes = [f"Losses are {case.task.loss_name}. ArPPV is at the headline budget, on the rows that all models share."]
+    notes = [f"In the table, losses are {case.task.loss_name}, and ArPPV is on the rows that all models share."]
     if len(freedom.rows) < len(case.train):
         notes.append(f"Refits use a random {len(freedom.rows):,} of {len(case.train):,} rows. More rows give more GDF.")
     errors = {name: total.se / max(abs(total.value), 1) for name, total in freedom.totals.items()}
@@ -91,10 +91,16 @@ def _needless(context: Context[Settings], name: str, losses: dict[str, float]) -
 
 def draw(result: Result) -> list[charts.Chart]:
     table = result.tables["models"]
-    drawn = [charts.Chart("GDF", charts.bars(table, label="model", value="gdf", title="Degrees of freedom"), "models")]
+    drawn = [
+        charts.Chart(
+            "Degrees of freedom of each model",
+            charts.bars(table, label="model", value="gdf", title="Degrees of freedom"),
+            "models",
+        )
+    ]
     if len(gaps := table[["model", "gdf", "gap"]].dropna()) > 1:
         spec = charts.scatter(gaps, x="gdf", y="gap", x_title="GDF", y_title="Test less training loss", label="model")
-        drawn.append(charts.Chart("GDF against the train-test gap", spec, "models"))
+        drawn.append(charts.Chart("Degrees of freedom against the train-test gap", spec, "models"))
     return drawn
 
 

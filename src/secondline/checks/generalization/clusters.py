@@ -11,6 +11,7 @@ from secondline.checks.generalization.holdouts import (
     HoldOut,
     HoldOutSettings,
     Study,
+    is_graded,
     large_enough,
     sampled,
     shuffled,
@@ -44,6 +45,8 @@ def design(context: Context[ClusterSettings]) -> Study:
     # Otherwise k-means would as soon halve an input that hardly matters as part rows that the model tells apart.
     stretch = np.sqrt(geometry.influence.clip(min=LEAST_WEIGHT))[[axis.position for axis in geometry.embedding.axes]]
     of_pool, of_scored = _clusters(context, points * stretch, geometry.points(scored) * stretch)
+    # No model can know a level of a flag or category that it never saw, so only a gap in numbers counts.
+    ordered = [axis.code is None and is_graded(axis.column, pool) for axis in geometry.embedding.axes]
     holdouts = []
     for label in np.argsort(-np.bincount(of_pool), kind="stable")[: len(np.unique(of_pool))]:
         members = of_pool == label
@@ -52,7 +55,7 @@ def design(context: Context[ClusterSettings]) -> Study:
         features, traits = _traits(geometry, pool, points, members)
         outside = _share_outside(points[members], points[~members])
         share = float(pool.design.shares[members].sum())
-        distinct = _stands_apart(points * stretch, of_pool, label)
+        distinct = _stands_apart((points * stretch)[:, ordered], of_pool, label)
         kind = "extrapolation" if outside >= 0.5 else "interpolation"
         holdouts.append(
             HoldOut(
@@ -63,7 +66,7 @@ def design(context: Context[ClusterSettings]) -> Study:
                 np.flatnonzero(~members),
                 of_scored == label,
                 details={"kind": kind, "share": share, "marked_by": traits, "distinct": distinct},
-                alleges=distinct,
+                alleges=distinct and share < 0.5,
             )
         )
     kept = large_enough(holdouts, "cluster")
@@ -98,6 +101,8 @@ def _stands_apart(points: Floats, labels: Ints, label: int) -> bool:
     own = centres.pop(label)
     neighbour = min(centres, key=lambda each: float(np.linalg.norm(centres[each] - own)))
     line = centres[neighbour] - own
+    if not line.any():
+        return False
     along = (points[np.isin(labels, [label, neighbour])] - own) @ line / (line @ line)
     here, between, there = (int((np.abs(along - place) < 0.2).sum()) for place in (0, 0.5, 1))
     return between <= VALLEY * min(here, there)
@@ -121,13 +126,16 @@ def _trait(axis: Axis, values: Floats, more: bool) -> str:
     if axis.code is not None:
         return f"{column.name} {'mostly' if more else 'seldom'} {column.spell(axis.code)}"
     measured = np.sort(values[column.measured(values)])
-    typical = f" near {column.spell(measured[len(measured) // 2])}" if len(measured) else ""
-    return f"{'high' if more else 'low'} {column.name}{typical}"
+    typical = measured[len(measured) // 2] if len(measured) else np.nan
+    if np.mean(values == typical) > 0.5 or not len(measured):
+        return f"{column.name} mostly {column.spell(typical)}"
+    return f"{'high' if more else 'low'} {column.name} near {column.spell(typical)}"
 
 
 CHECK = study_check(
     "clusters",
     design,
+    what="cluster",
     title="Cluster hold-outs",
     about=(
         "How would the model do on a kind of row that it had never seen? Each cluster is left out of a refit, "

@@ -99,8 +99,8 @@ def _unusual_features(geometry: Geometry, sample: Sample, far: Mask, losses: Flo
 def draw(result: Result) -> list[charts.Chart]:
     table = result.tables["by_distance"].copy()
     table.loc[table["model"] != "Model", ["low", "high"]] = np.nan
-    loss = table["loss"].iloc[0]
-    note = "Bands are percentiles of the training rows' own distances. The shading is the model's 95% interval."
+    loss = f"Mean {table['loss'].iloc[0]}"
+    note = "Rows are grouped by percentile of the training rows' own distances. Shading is the model's 95% interval."
     return [
         charts.Chart(
             f"Loss of {name} rows by distance from the training rows",

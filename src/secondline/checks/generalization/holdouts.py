@@ -14,6 +14,7 @@ from secondline.checks.step import Context, Part
 from secondline.core.arrays import Floats, Ints, Mask
 from secondline.core.errors import NotApplicable
 from secondline.core.lists import Names
+from secondline.core.schema import Column
 from secondline.core.settings import Settings
 from secondline.core.words import counted
 from secondline.data.sample import Sample
@@ -23,6 +24,7 @@ from secondline.models.model import Model
 MODEL, NETWORK = "model", "ffnn"
 FEWEST_SCORED = 20
 FEWEST_FITTED = 50
+FEWEST_VALUES = 5
 SAME_SIZE = {True: 0.03, False: 0.25}
 """Random hold-outs share a refit when the rows left differ by less than this: for the model, and for benchmarks."""
 
@@ -81,6 +83,11 @@ class Study:
 
     def rows(self, part: Part) -> Ints:
         return np.sort(self.shuffles[part[1]][: part[2]]) if part[0] == "random" else self.holdouts[part[1]].fitted
+
+
+def is_graded(column: Column, sample: Sample) -> bool:
+    """Whether a column has enough values for a trend that a model could carry further."""
+    return column.kind == "numeric" and len(np.unique(sample.column(column.name))) >= FEWEST_VALUES
 
 
 def shuffled(sample: Sample, rng: np.random.Generator) -> Ints:

@@ -51,6 +51,7 @@ def design(context: Context[TimeSettings]) -> Study:
 CHECK = study_check(
     "out_of_time",
     design,
+    what="period",
     title="Out-of-time hold-outs",
     about=(
         "Does the model hold in a period that it has not seen? It is refitted on earlier periods and scored on "

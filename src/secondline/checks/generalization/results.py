@@ -65,32 +65,38 @@ def _by_model(context: Context[Any], study: Study, notes: list[str]) -> pd.DataF
     return pd.DataFrame(lines)
 
 
-def draw(result: Result) -> list[charts.Chart]:
+def draw(result: Result, what: str) -> list[charts.Chart]:
+    """`what` is the kind of thing that was held out."""
     holdouts, by_model = result.tables["hold_outs"], result.tables["by_model"]
     loss = by_model["loss"].iloc[0]
-    fits = {"random_hold_out": "All rows", "seen": "These rows, seen", "unseen": "These rows, unseen"}
-    own = holdouts.rename(columns=fits).melt("held_out", list(fits.values()), "fit", "mean_loss")
-    own = own.iloc[np.argsort(pd.factorize(own["held_out"])[0], kind="stable")]
-    drawn = [
-        charts.Chart(
-            "The model's loss on rows of a kind that it has and has not seen",
-            charts.bars(own, label="held_out", value="mean_loss", title=loss, color="fit"),
-            "hold_outs",
-            "The first two bars come from a refit without as many rows, taken at random.",
-        )
-    ]
+    labels = holdouts["held_out"] + (": " + holdouts["marked_by"] if "marked_by" in holdouts else "")
+    ratios = (holdouts[["excess_share", "low", "high"]] + 1).clip(lower=0.1).rename(columns={"excess_share": "ratio"})
+    ratios = ratios.assign(held_out=labels, reading=holdouts["reading"], rows=holdouts["rows"])
+    spec = charts.intervals(
+        ratios.assign(fails=ratios["reading"].str.contains("fails")),
+        label="held_out",
+        value="ratio",
+        title=f"Ratio of {loss}, unseen to seen",
+        rule=1,
+        log=bool(ratios["ratio"].max() > 10),
+        highlight="fails",
+    )
+    note = "Seen is the loss on the same rows of a refit that lacks as many rows, taken at random."
+    drawn = [charts.Chart(f"What it costs the model not to have seen a {what}", spec, "hold_outs", note)]
     if by_model["model"].nunique() > 1:
         relative = by_model.merge(holdouts[["held_out", "seen"]], on="held_out", suffixes=("_own", ""))
-        relative["times"] = relative["unseen"] / relative["seen"].where(relative["seen"] > 0)
+        relative["ratio"] = relative["unseen"] / relative["seen"].where(relative["seen"] > 0)
+        axes: dict[str, Any] = {
+            "x": "model",
+            "y": "held_out",
+            "value": "ratio",
+            "x_title": "",
+            "y_title": "",
+            "title": "Loss ratio",
+        }
         spec = charts.heatmap(
-            relative[["model", "held_out", "times"]],
-            x="model",
-            y="held_out",
-            value="times",
-            x_title="",
-            y_title="",
-            title="Times",
+            relative[["model", "held_out", "ratio"]], diverging=bool(relative["ratio"].max() <= 2), centre=1, **axes
         )
-        note = f"Each model's {loss} on rows that it has not seen, over the model's own when it has."
-        drawn.append(charts.Chart("Every model, refitted without those rows", spec, "by_model", note))
+        note = f"Each model's {loss} on rows that it has not seen, over the reviewed model's when it has."
+        drawn.append(charts.Chart(f"Every model, refitted without each {what}", spec, "by_model", note))
     return drawn

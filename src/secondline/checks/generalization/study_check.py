@@ -20,6 +20,7 @@ def study_check(
     key: str,
     design: Callable[[Context[Any]], Study],
     *,
+    what: str,
     title: str,
     about: str,
     order: int,
@@ -48,7 +49,7 @@ def study_check(
         parts=parts,
         work=work,
         measure=lambda context: results.read(context, context.done[STUDY], key),
-        draw=results.draw,
+        draw=lambda result: results.draw(result, what),
         kinds=[POOR_EXTRAPOLATION],
         order=order,
     )

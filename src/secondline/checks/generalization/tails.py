@@ -6,7 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from secondline.checks import requirements
-from secondline.checks.generalization.holdouts import HoldOut, HoldOutSettings, Study, large_enough, sampled, shuffled
+from secondline.checks.generalization.holdouts import (
+    HoldOut,
+    HoldOutSettings,
+    Study,
+    is_graded,
+    large_enough,
+    sampled,
+    shuffled,
+)
 from secondline.checks.generalization.study_check import study_check
 from secondline.checks.shared.geometry import GEOMETRY
 from secondline.checks.step import Context
@@ -15,7 +23,6 @@ from secondline.core.schema import Column
 from secondline.data.sample import Sample
 from secondline.stats.binning import quantiles
 
-FEWEST_VALUES = 5
 IN_USE = 0.02
 """A tail matters in use when this share of some hold-out sample lies beyond the training rows on its side."""
 
@@ -30,11 +37,7 @@ class TailSettings(HoldOutSettings):
 def design(context: Context[TailSettings]) -> Study:
     case, notes = context.case, list[str]()
     pool, scored = sampled(context, case.train, notes), sampled(context, case.test, notes)
-    ordered = [
-        column
-        for column in context.need(GEOMETRY).leading
-        if column.kind == "numeric" and len(np.unique(pool.column(column.name))) >= FEWEST_VALUES
-    ]
+    ordered = [column for column in context.need(GEOMETRY).leading if is_graded(column, pool)]
     holdouts = [each for c in ordered[: context.settings.features] for each in _tails(context, c, pool, scored)]
     return Study(
         pool, scored, large_enough(holdouts, "tail of a leading number"), [shuffled(pool, context.rng())], notes
@@ -66,6 +69,7 @@ def _tails(context: Context[TailSettings], column: Column, pool: Sample, scored:
 CHECK = study_check(
     "tails",
     design,
+    what="tail",
     title="Tail hold-outs",
     about=(
         "What happens past the edge of the training data? The model is refitted without the top or bottom tenth "

@@ -113,7 +113,9 @@ def second_opinion(context: Context[Any], study: Study) -> list[Part]:
         return []
     failed = [each for each in trials_of(context, study) if each.holdout.alleges and each.excess.matters(CLEAR)]
     worst = max(failed, key=lambda each: each.excess.size.value, default=None)
-    return [(NETWORK, worst.position)] if worst and not worst.rival_copes else []
+    if worst is None or (worst.avoidable and worst.avoidable.size.value > worst.excess.size.value / 2):
+        return []
+    return [(NETWORK, worst.position)]
 
 
 def suspicions(trials: list[Trial], loss: str) -> list[Suspicion]:

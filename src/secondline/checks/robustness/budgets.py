@@ -42,7 +42,9 @@ def measure(context: Context[Settings]) -> Result:
     result.tables = {"by_budget": pd.DataFrame(curve), "summaries": pd.DataFrame(spread)}
     if losses:
         table = result.tables["perturbed_loss"] = pd.DataFrame(losses).set_index(["budget", "loss"]).reset_index()
-        result.metrics["perturbed_loss"] = float(table.loc[table["budget"] == settings.budget, "perturbed"].iloc[0])
+        result.metrics["perturbed_loss"] = float(
+            table.loc[table["budget"] == settings.budget, "perturbed_loss"].iloc[0]
+        )
     result.metrics |= {f"rppv_{key}": spread[0][key] for key in ("median", "p95")}
     result.curves["arppv_by_budget_in_thousandths"] = [
         (round(1000 * line["budget"]), line["arppv"]) for line in curve if line["model"] == "Model"
@@ -62,14 +64,15 @@ def _spread(rows: pd.DataFrame, design: Design) -> dict[str, Any]:
 def _loss(rows: pd.DataFrame, design: Design) -> dict[str, Any]:
     before, after = (design.average(rows[key].to_numpy()) for key in ("loss", "perturbed_loss"))
     rise = design.estimate(after / before).scaled(1, -1)
-    return {"unperturbed": before.value, "perturbed": after.value, **rise.cells("rise_share")}
+    return {"unperturbed_loss": before.value, "perturbed_loss": after.value, **rise.cells("share_added")}
 
 
 def _notes(context: Context[Settings]) -> list[str]:
     case, setup = context.case, context.need(SETUP)
     settings, perturber = setup.settings, setup.perturber(case)
+    which = "All" if len(setup.X) == len(case.test) else f"A random {len(setup.X):,} of"
     notes = [
-        f"{len(setup.X):,} of {counted(len(case.test), 'test row')} are each perturbed {settings.repeats:,} times, "
+        f"{which} {counted(len(case.test), 'test row')} are each perturbed {settings.repeats:,} times, "
         f"with {settings.noise.replace('_', ' ')} noise. {context.need(PREDICTOR).note}"
     ]
     altered = perturber.draw(setup.X[:200], settings.budget, context.rng(), 20)
@@ -86,13 +89,18 @@ def draw(result: Result) -> list[charts.Chart]:
     curve = result.tables["by_budget"].copy()
     scale = curve["scale"].iloc[0]
     curve.loc[curve["model"] != "Model", ["low", "high"]] = np.nan
-    titles = {"x_title": "Budget", "y_title": f"ArPPV ({scale})"}
+    titles = {"x_title": "Budget (size of the noise)", "y_title": f"ArPPV ({scale})"}
     by_budget = charts.lines(curve, x="budget", y="arppv", color="model", points=True, zero=True, **titles)
     spread = charts.boxes(result.tables["summaries"], label="model", quantiles=tuple(SPREAD), title=f"rPPV ({scale})")
     note = "Boxes hold the middle half of the rows, and whiskers nine in ten."
     return [
-        charts.Chart("ArPPV by budget", by_budget, "by_budget", "The shading is the model's 95% interval."),
-        charts.Chart("rPPV of single rows at the headline budget", spread, "summaries", note),
+        charts.Chart(
+            "How far predictions move as the noise grows (ArPPV)",
+            by_budget,
+            "by_budget",
+            "The shading is the model's 95% interval.",
+        ),
+        charts.Chart("How far single rows move at the headline budget (rPPV)", spread, "summaries", note),
     ]
 
 

@@ -51,6 +51,8 @@ def _of_trees(predictor: Predictor, box: tuple[Floats, Floats], aim: Floats, mos
         order = np.lexsort((-value, leaves.tree))
         found = largest_sums(leaves.boxes, value, leaves.tree, order, low[rows], high[rows], most_steps)
         sums[:, rows] = ensemble.base + sign * np.array(found)
+    # Sums of the same leaves in another order must still tie, or an AUC would rank them.
+    sums = sums.round(12) if predictor.task.classifies else sums
     return Extremes(*predictor.forest.response(sums[..., None]))
 
 

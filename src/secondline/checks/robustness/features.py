@@ -71,11 +71,19 @@ def measure(context: Context[FeatureSettings]) -> Result:
 
 
 def draw(result: Result) -> list[charts.Chart]:
-    by_feature = charts.bars(result.tables["by_feature"], label="feature", value="arppv", title="ArPPV")
+    table = result.tables["by_feature"]
+    by_feature = charts.bars(
+        table[table["moved_share"] >= min(1e-9, table["moved_share"].max())],
+        label="feature",
+        value="arppv",
+        title="ArPPV",
+    )
     by_noise = charts.bars(result.tables["by_noise"], label="noise", value="arppv", title="ArPPV")
     note = "Each kind reads the budget in its own unit, so compare models within a kind, and not kinds."
     return [
-        charts.Chart("One input at a time", by_feature, "by_feature", "Zero may mean that rounding undid every move."),
+        charts.Chart(
+            "One input at a time", by_feature, "by_feature", "Inputs that rounding keeps in place are left out."
+        ),
         charts.Chart("Each kind of noise", by_noise, "by_noise", note),
     ]
 

@@ -125,8 +125,7 @@ def _test_for_noise(context: Context[InstabilitySettings], probe: Probe, found: 
     )
     along = f", most of all along {listed(features)}" if features else ""
     sentence = (
-        f"The predictions jump in ways that the outcomes do not bear out{along}. Averaging "
-        f"them over slightly perturbed rows would cut hold-out "
+        f"The predictions follow noise{along}: smoothing them would cut hold-out "
         f"{'Brier score' if context.case.task.classifies else 'MSE'} by {with_interval(gain, percent)}."
     )
     if found and found[0].p_value < LEVEL and found[0].ratio.value >= 1.5:

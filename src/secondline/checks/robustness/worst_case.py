@@ -89,7 +89,16 @@ def draw(result: Result) -> list[charts.Chart]:
     curve = pd.concat([start, table]).rename(columns=cases).melt("budget", list(cases.values()), "case", "value")
     curve = curve[curve["case"].isin(curve.loc[curve["budget"] > 0].dropna()["case"])]
     metric = table["metric"].iloc[0]
-    spec = charts.lines(curve, x="budget", y="value", x_title="Budget", y_title=metric, color="case", points=True)
+    spec = charts.lines(
+        curve,
+        x="budget",
+        y="value",
+        x_title="Budget (standard deviations)",
+        y_title=metric,
+        color="case",
+        points=True,
+        zero=metric != "AUC",
+    )
     return [charts.Chart(f"Worst-case {metric} by budget", spec, "worst_case")]
 
 

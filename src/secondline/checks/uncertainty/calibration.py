@@ -23,7 +23,7 @@ from secondline.stats.proportions import Proportion
 
 MOST_QUANTILE_ROWS = 20_000
 FEWEST_QUANTILE_ROWS = 60
-HONEST_TRAINING_LOSS = 0.8
+HONEST_TRAINING_LOSS = 0.9
 """Training residuals show the real spread when their loss is at least this share of the hold-out rows'."""
 
 Method = Callable[[Sample, Floats], Bands]
@@ -79,7 +79,7 @@ def measure(context: Context[ConformalSettings]) -> Conformal:
 
     rows = rows_of(case.test)
     if (copies := _copies_of_training_rows(case, case.test.take(rows))).any():
-        notes.append(f"{counted(int(copies.sum()), 'test row')} that repeat training rows are left out.")
+        notes.append(f"Copies of training rows are left out: {counted(int(copies.sum()), 'test row')}.")
         rows = rows[~copies]
     if len(rows) < 2:
         raise NotApplicable("Calibration needs test rows that the model was not trained on.")

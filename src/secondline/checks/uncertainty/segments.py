@@ -7,7 +7,6 @@ import pandas as pd
 
 from secondline import charts
 from secondline.case.case import Case
-from secondline.charts.chart import Spec
 from secondline.checks.shared.geometry import GEOMETRY
 from secondline.checks.step import Check, Context
 from secondline.checks.uncertainty.calibration import CONFORMAL, Applied, Conformal
@@ -83,11 +82,13 @@ def _tested(conformal: Conformal, applied: Applied, rows: Ints, name: str, label
 
 def _over_time(column: Column, conformal: Conformal, result: Result) -> None:
     times: dict[str, Floats] = {name: each.sample.column(column.name) for name, each in conformal.evaluated.items()}
-    bins = Bins.fit(column, np.concatenate(list(times.values())), PERIODS)
+    every = np.concatenate(list(times.values()))
+    bins = Bins.fit(column, every, PERIODS)
+    ends = {code: column.spell(every[rows].max()) for code, rows in rows_by_group(bins.assign(every))}
     lines, tests = [], []
     for name, applied in conformal.evaluated.items():
         for code, rows in rows_by_group(bins.assign(times[name])):
-            period = {"order": code, "period": bins.labels[code], "sample": name}
+            period = {"order": code, "period": bins.labels[code], "until": ends[code], "sample": name}
             lines += [period | line for line in _lines(conformal, applied, rows)]
             tests += _tested(conformal, applied, rows, column.name, bins.labels[code], "over_time")
     result.tables["over_time"] = pd.DataFrame(lines).sort_values("order", kind="stable").drop(columns="order")
@@ -102,26 +103,29 @@ def _validate(case: Case, settings: SegmentSettings) -> None:
 
 def draw(result: Result) -> list[charts.Chart]:
     table = result.tables["by_segment"]
-    level = table["level"].iloc[0]
-    note = f"The dashed line is the level, {percent(level)}."
-
-    def covering(part: pd.DataFrame, x: str, color: str = "method") -> Spec:
-        titles = {"x_title": "", "y_title": "Coverage"}
-        return charts.lines(part, x=x, y="coverage", color=color, points=True, rule=level, percent="y", **titles)
-
-    def widths(part: pd.DataFrame) -> Spec:
-        bare = part.drop(columns=["low", "high"])
-        return charts.columns(bare, x="segment", y="mean_width", x_title="", y_title="Mean width", color="method")
-
-    by_segment = charts.panels(table, by="feature", draw=lambda part: covering(part, "segment"), shared_y=True)
+    level, of_sets = table["level"].iloc[0], table["method"].iloc[0] == TITLES["sets"]
+    table = table[table["rows"] >= min(FEWEST_ROWS, table["rows"].max())]
+    note = f"The dashed line is the level, {percent(level)}. Segments of under {FEWEST_ROWS} rows are left out."
+    shared: dict[str, Any] = {"by": "feature", "label": "segment", "color": "method", "most": 6}
+    covering = charts.effects(table, y="coverage", y_title="Coverage", rule=level, percent=True, **shared)
+    title = "Mean number of classes in the set" if of_sets else "Mean width"
+    widths = charts.effects(table.drop(columns=["low", "high"]), y="mean_width", y_title=title, **shared)
     drawn = [
-        charts.Chart("Coverage by segment", by_segment, "by_segment", note),
-        charts.Chart("Width by segment", charts.panels(table, by="feature", draw=widths, shared_y=True), "by_segment"),
+        charts.Chart("Coverage by segment", covering, "by_segment", note),
+        charts.Chart(f"{'Size of the sets' if of_sets else 'Width of the intervals'} by segment", widths, "by_segment"),
     ]
     if "over_time" in result.tables:
         periods = result.tables["over_time"].dropna()
         main = periods[periods["method"] == periods["method"].iloc[0]]
-        drawn.append(charts.Chart("Coverage over time", covering(main, "period", "sample"), "over_time", note))
+        axes: dict[str, Any] = {
+            "x": "until",
+            "y": "coverage",
+            "x_title": "End of the period",
+            "y_title": "Coverage",
+            "percent": "y",
+        }
+        spec = charts.lines(main, color="sample", points=True, rule=level, **axes)
+        drawn.append(charts.Chart("Coverage over time", spec, "over_time"))
     return drawn
 
 

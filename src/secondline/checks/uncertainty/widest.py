@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from secondline import charts
+from secondline.case.case import Case
 from secondline.checks.shared.benchmarks import BENCHMARKS
 from secondline.checks.shared.geometry import GEOMETRY
 from secondline.checks.step import Check, Context
@@ -36,6 +37,9 @@ NEIGHBOURS = 5
 SYSTEMATIC = 0.1
 """The share of a region's squared error that must be predictable before noise stops being the reason."""
 SPARSE = 1.5
+"""Times the distance to training rows that is usual elsewhere."""
+FEW_TRAINING_ROWS = 150
+BY_NEIGHBOURS = "neighbours"
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,8 @@ class Clues:
     """For each measuring row."""
 
     squared_error: Floats
-    predictable: list[Floats]
-    """Each has a mean of at most zero for a sound model, and else that of the squared error that it foresees."""
+    foreseen: dict[str, Floats]
+    """The squared error that each benchmark, or the neighbours, foresee: on average none for a sound model."""
     distance: Floats | None
 
 
@@ -68,7 +72,7 @@ def measure(context: Context[Settings]) -> Result:
         result.notes.append(f"No region has clearly wider {what}s than the rest.")
         return result
     clues = _clues(context, known, new)
-    lines = [peak.cells("mean_width") | _reason(peak, new, clues) for peak in found]
+    lines = [peak.cells("mean_width") | _reason(case, peak, new, clues) for peak in found]
     result.tables["regions"] = pd.DataFrame(lines)
     widest, reason = found[0], str(lines[0]["likely_reason"])
     sentence = (
@@ -88,42 +92,46 @@ def measure(context: Context[Settings]) -> Result:
 def _clues(context: Context[Settings], known: Applied, new: Applied) -> Clues:
     case, geometry = context.case, context.optional(GEOMETRY)
     errors, earlier = (case.task.residual(a.sample.y, a.predictions).reshape(len(a.rows), -1) for a in (new, known))
-    squared = (errors**2).sum(axis=1)
-    predictable = []
-    for benchmark in (context.optional(BENCHMARKS) or {}).values():
+    squared, foreseen = (errors**2).sum(axis=1), {}
+    for name, benchmark in (context.optional(BENCHMARKS) or {}).items():
         theirs = case.task.residual(new.sample.y, benchmark.predictions["test"][new.rows]).reshape(errors.shape)
-        predictable.append(squared - (theirs**2).sum(axis=1))
+        foreseen[name] = squared - (theirs**2).sum(axis=1)
     if geometry is None:
-        return Clues(squared, predictable, None)
+        return Clues(squared, foreseen, None)
     # Noise is independent from row to row, whereas a model that is wrong about a row is wrong about its neighbours.
     neighbours = nearest_points(geometry.points(known.sample), geometry.points(new.sample), NEIGHBOURS)[1]
-    predictable.append((errors * earlier[neighbours].mean(axis=1)).sum(axis=1))
-    return Clues(squared, predictable, geometry.distance(new.sample) if case.has_train else None)
+    foreseen[BY_NEIGHBOURS] = (errors * earlier[neighbours].mean(axis=1)).sum(axis=1)
+    return Clues(squared, foreseen, geometry.distance(new.sample) if case.has_train else None)
 
 
-def _reason(peak: Peak, new: Applied, clues: Clues) -> dict[str, object]:
+def _reason(case: Case, peak: Peak, new: Applied, clues: Clues) -> dict[str, object]:
     inside, design = peak.inside, new.sample.design.take(peak.inside)
     total = design.average(clues.squared_error[inside])
-    shares = [design.average(each[inside]) / total for each in clues.predictable]
-    real = [each.value for each in shares if design.p_above(each) * len(shares) < 0.01]
-    sparseness = np.nan
-    if clues.distance is not None and np.median(clues.distance[~inside]) > 0:
-        sparseness = float(np.median(clues.distance[inside]) / np.median(clues.distance[~inside]))
-    if max(real, default=0) >= SYSTEMATIC:
-        reason = "sparse data" if sparseness >= SPARSE else "misfit"
+    shares = {name: design.average(each[inside]) / total for name, each in clues.foreseen.items()}
+    real = {name: each.value for name, each in shares.items() if design.p_above(each) * len(shares) < 0.01}
+    systematic = {name for name, share in real.items() if share >= SYSTEMATIC}
+    training_rows, sparse = np.nan, False
+    if clues.distance is not None:
+        training_rows = int(peak.region.mask(case.train.matrix(case.features)).sum())
+        few = training_rows < max(FEW_TRAINING_ROWS, peak.share * len(case.train) / 2)
+        sparse = few and np.median(clues.distance[inside]) > SPARSE * np.median(clues.distance[~inside])
+    if systematic - {BY_NEIGHBOURS} or (systematic and not sparse):
+        reason = "misfit"
+    elif not systematic and shares and all(design.estimate(each).high < 3 * SYSTEMATIC for each in shares.values()):
+        reason = "noise"
     else:
-        ruled_out = shares and all(design.estimate(each).high < 3 * SYSTEMATIC for each in shares)
-        reason = "noise" if ruled_out else "too few rows to tell"
-    return {"predictable_share": min(1.0, max(real, default=0.0)), "sparseness": sparseness, "likely_reason": reason}
+        reason = "sparse data" if sparse else "too few rows to tell"
+    predictable = min(1.0, max(real.values(), default=0.0))
+    return {"predictable_share": predictable, "training_rows": training_rows, "likely_reason": reason}
 
 
 def draw(result: Result) -> list[charts.Chart]:
     if "regions" not in result.tables:
         return []
-    spec = charts.bars(
-        result.tables["regions"], label="region", value="mean_width", title="Mean width", color="likely_reason"
-    )
-    return [charts.Chart("The least certain regions", spec, "regions")]
+    table = result.tables["regions"]
+    labelled = table.assign(region=table["region"] + " (" + table["likely_reason"] + ")")
+    spec = charts.bars(labelled, label="region", value="mean_width", title="Mean width, or classes in the set")
+    return [charts.Chart("The least certain regions, and the likely reason", spec, "regions")]
 
 
 CHECK = Check(
@@ -131,8 +139,8 @@ CHECK = Check(
     title="Widest intervals",
     about=(
         "Where is the model least sure, and why? If neither a benchmark nor neighbouring rows can foresee its "
-        "errors there, the reason is noise. If they can, it is sparse data where training rows lie far apart, "
-        "and otherwise misfit. An input that the data lacks looks like noise."
+        "errors there, the reason is noise. Otherwise it is misfit, or sparse data where training rows are few "
+        "and far apart and no benchmark does better. An input that the data lacks looks like noise."
     ),
     measure=measure,
     draw=draw,
