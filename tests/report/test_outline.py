@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from support.records import SCRIPT, ran, stage, study
+from support.records import ARABIC, SCRIPT, ran, stage, study
 
 from secondline.core.outcome import CheckOutcome, Status
 from secondline.core.result import Result
@@ -57,6 +57,12 @@ def test_what_was_not_settled_never_reads_as_a_pass():
     ]
     assert "incomplete: Robustness crashed" in outline.cautions[0]
     assert {"Only 9 rows.", "No column is protected.", "It was not asked for."} < {gap.reason for gap in outline.gaps}
+
+
+def test_figures_stay_after_a_name_that_is_written_from_the_right():
+    entry = outline_of(study()).entries[0]
+    entry = replace(entry, finding=replace(entry.finding, sentence=f"Worst where {ARABIC} > 5, as {ARABIC} is."))
+    assert entry.sentence == f"Worst where {ARABIC}\u200e > 5, as {ARABIC} is."
 
 
 def test_a_table_is_spelled_for_a_reader():

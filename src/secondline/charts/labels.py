@@ -9,6 +9,7 @@ import pandas as pd
 
 from secondline.core.words import number
 
+_MOST_DECIMALS = 6
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -57,11 +58,13 @@ def speller(values: pd.Series, percent: bool = False, digits: int = 3) -> Callab
 
     Where none is negative, as in shares and counts, a small one is not passed off as zero.
     """
-    factor, sign = (100, "%") if percent else (1, "")
-    finite = np.abs(values.to_numpy(dtype=float, na_value=np.nan)) * factor
+    finite = np.abs(values.to_numpy(dtype=float, na_value=np.nan))
     finite = finite[np.isfinite(finite)]
-    largest = finite.max(initial=0) or 1.0
-    whole = bool((finite == finite.round()).all())
+    counts = bool((finite == finite.round()).all())
+    factor, sign = unit(0 if counts else finite.max(initial=0), percent)
+    scaled = finite * factor
+    largest = scaled.max(initial=0) or 1.0
+    whole = bool((scaled == scaled.round()).all())
     decimals = 0 if whole else max(0, digits - 1 - math.floor(math.log10(largest * (1 - 1e-9))))
     decimals = min(decimals, 1 if largest >= 1 else 3) if percent else decimals
     never_negative = not (values < 0).any()
@@ -69,10 +72,21 @@ def speller(values: pd.Series, percent: bool = False, digits: int = 3) -> Callab
     def spell(value: float) -> str:
         if pd.isna(value):
             return ""
-        if decimals > 6 or largest >= 1e12 or math.isinf(value):
-            return number(value * factor, digits) + sign
-        if never_negative and 0 < value * factor < 0.5 * 10**-decimals:
-            return f"< {10**-decimals:.{decimals}f}{sign}"
-        return f"{round(value * factor, decimals) + 0.0:,.{decimals}f}{sign}".replace("-", "−")
+        if never_negative and decimals <= _MOST_DECIMALS and 0 < value * factor < 0.5 * 10**-decimals:
+            return f"< {fixed(10**-decimals, decimals)}{sign}"
+        return fixed(value * factor, decimals) + sign
 
     return spell
+
+
+def unit(largest: float, percent: bool) -> tuple[float, str]:
+    """The factor and the sign with which to print figures of this size."""
+    if percent:
+        return 100, "%"
+    return (1e-9, "B") if 1e9 <= largest < 1e13 else (1e-6, "M") if 1e6 <= largest < 1e9 else (1, "")
+
+
+def fixed(value: float, decimals: int) -> str:
+    if decimals > _MOST_DECIMALS or not abs(value) < 1e12:
+        return number(value)
+    return f"{round(value, decimals) + 0.0:,.{decimals}f}".replace("-", "−")

@@ -20,7 +20,8 @@ GUIDE = {"color": MUTED, "strokeDash": [4, 3], "strokeWidth": 1}
 
 _SETTLED_COLOURS = {"test": BLUE, "model": BLUE, "the model": BLUE, "train": GREY, "training": GREY, "reference": GREY}
 _SHORT_NUMBER = (
-    "abs(datum.value) >= 1000 && datum.value % 50 == 0 ? replace(format(datum.value, '~s'), 'G', 'B') : datum.label"
+    "abs(datum.value) >= 1000 && datum.value % 50 == 0 ? replace(format(datum.value, '~s'), 'G', 'B')"
+    " : abs(datum.value) < 1e4 ? replace(datum.label, ',', '') : datum.label"
 )
 _WORDS = {"labelColor": MUTED, "labelFontSize": 11, "titleColor": INK, "titleFontSize": 11.5, "titleFontWeight": 400}
 
@@ -37,9 +38,16 @@ CONFIG: dict[str, Any] = {
     "title": {"color": INK, "fontSize": 12, "fontWeight": 700, "anchor": "start", "frame": "group", "offset": 6},
     "axis": _WORDS | {"gridColor": GRID, "domainColor": FAINT, "tickColor": FAINT, "tickSize": 4, "titlePadding": 8},
     "axisQuantitative": {"labelExpr": _SHORT_NUMBER, "labelSeparation": 6},
-    "axisXQuantitative": {"labelFlush": False, "tickCount": 6},
+    "axisXQuantitative": {"labelFlush": False, "tickCount": 6, "grid": True},
     # Flush labels stay inside the plot, which keeps the titles of panels level.
-    "axisYQuantitative": {"domain": False, "ticks": False, "labelPadding": 5, "labelFlush": True, "tickCount": 5},
+    "axisYQuantitative": {
+        "domain": False,
+        "ticks": False,
+        "labelPadding": 5,
+        "labelFlush": True,
+        "tickCount": 5,
+        "grid": True,
+    },
     "axisDiscrete": {"ticks": False, "labelPadding": 6, "labelColor": INK, "labelLimit": 320},
     "legend": _WORDS | {"orient": "top", "labelColor": INK, "labelLimit": 260, "offset": 10, "symbolOpacity": 1},
     "range": {"category": list(SERIES), "heatmap": list(SEQUENTIAL), "ramp": list(SEQUENTIAL)},

@@ -89,7 +89,7 @@ def _findings(entries: list[Entry], outline: Outline, caption: str) -> Grid:
         [
             Cell(entry.label),
             Cell(entry.finding.severity.capitalize(), entry.finding.severity),
-            Cell("\n".join(filter(None, [entry.finding.sentence, entry.standing]))),
+            Cell("\n".join(filter(None, [entry.sentence, entry.standing]))),
             Cell(numbers[entry.finding.evidence.check], link=_anchor(numbers[entry.finding.evidence.check])),
         ]
         for entry in entries
@@ -133,7 +133,7 @@ def _finding(entry: Entry, previous: Entry | None, outline: Outline) -> Grid:
     finding = entry.finding
     head = [
         Cell(f"{entry.label}  {finding.severity.capitalize()}", finding.severity),
-        Cell(finding.sentence, bold=True),
+        Cell(entry.sentence, bold=True),
     ]
     details = [*entry.details(previous), ("Related", ", ".join(each.label for each in outline.related_to(entry)))]
     return Grid([], [head, *([Cell(name), Cell(text)] for name, text in details if text)], [15, 85], together=True)

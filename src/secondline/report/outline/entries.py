@@ -10,6 +10,9 @@ from secondline.plan.review import Acceptance
 from secondline.report.outline.sheets import p_figure, ranged_figure
 from secondline.report.record import Record
 
+_RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
+_NAME_THEN_FIGURE = re.compile(f"([{_RIGHT_TO_LEFT}])(?=[^A-Za-z{_RIGHT_TO_LEFT}]*[0-9])")
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -30,9 +33,14 @@ class Entry:
         return identity(self.finding.kind, self.finding.features)
 
     @property
+    def sentence(self) -> str:
+        """With a left-to-right mark after an Arabic or Hebrew name, lest the figures that follow jump before it."""
+        return _NAME_THEN_FIGURE.sub("\\1\u200e", self.finding.sentence)
+
+    @property
     def wording(self) -> tuple[str, str]:
         """The first sentence, and whatever follows it."""
-        first, *rest = re.split(r"(?<=\.) (?=[A-Z])", self.finding.sentence, maxsplit=1)
+        first, *rest = re.split(r"(?<=\.) (?=[A-Z])", self.sentence, maxsplit=1)
         return first, "".join(rest)
 
     def details(self, previous: "Entry | None" = None) -> list[tuple[str, str]]:

@@ -8,19 +8,32 @@ from typing import Any
 import pandas as pd
 
 from secondline.charts.chart import is_numeric
-from secondline.charts.labels import speller
+from secondline.charts.labels import fixed, speller, unit
 from secondline.core.words import number
 
 MOST_LINES = 200
 _SHARE = re.compile(r"(^|_)(share|coverage)($|_)|_rate$")
-_P_VALUE = re.compile(r"(^|_)p_value($|_)|^p$")
+_P_VALUE = re.compile(r"(^|_)p_value($|_)|(^|_)p$")
 _NOT_A_COUNT = re.compile(r"^(row|position|year|seed|node|parent)$")
 _CAPITALS = (
-    "ale anova auc ece gdf ice ks mae mse pd psi rmse roc se shap smd vif air iv woe sd h r2 df ffnn ebm gam glm"
+    "ale anova auc ece gdf ice ks mae mse pd psi rmse roc se shap smd vif air iv woe sd h r2 df cv ffnn ebm gam glm"
 )
 _SPELLINGS = {word: word.upper() for word in _CAPITALS.split()} | {
     word.lower(): word
-    for word in ("rPPV", "ArPPV", "RoMSE", "RoAUC", "Gini", "Brier", "Shapley", "LightGBM", "XGBoost")
+    for word in (
+        "rPPV",
+        "ArPPV",
+        "RoMSE",
+        "RoAUC",
+        "Gini",
+        "Brier",
+        "Shapley",
+        "Lemeshow",
+        "Wasserstein",
+        "Jeffreys",
+        "LightGBM",
+        "XGBoost",
+    )
 }
 
 
@@ -37,7 +50,9 @@ class Sheet:
 
 def heading(name: str) -> str:
     """'test_auc' is 'Test AUC'."""
-    words = str(name).replace("p_value", "p-value").replace("log_odds", "log-odds").split("_")
+    words = (
+        re.sub("_p$", "_p_value", str(name)).replace("p_value", "p-value").replace("log_odds", "log-odds").split("_")
+    )
     text = " ".join(_SPELLINGS.get(word, word) for word in words)
     return text if words[0] in (*_SPELLINGS, "p-value") else text[:1].upper() + text[1:]
 
@@ -66,15 +81,13 @@ def ranged_figure(
     value: float, low: float, high: float, percent: bool = False, usual_width: float | None = None
 ) -> tuple[str, str]:
     """A value and its interval, with the digits that the interval's width, or its column's usual width, supports."""
-    factor, sign = (100, "%") if percent else (1, "")
+    factor, sign = unit(abs(value), percent)
     width = (high - low) * factor
     guide = usual_width * factor if usual_width else width
     decimals = max(0, 1 - math.floor(math.log10(guide * 0.999))) if 0 < guide < math.inf else None
 
     def spell(figure: float) -> str:
-        if decimals is None or decimals > 6 or not abs(figure) < 1e12:
-            return number(figure * factor) + sign
-        return f"{round(figure * factor, decimals) + 0.0:,.{decimals}f}{sign}".replace("-", "−")
+        return (number(figure * factor) if decimals is None else fixed(figure * factor, decimals)) + sign
 
     return "" if math.isnan(value) else spell(value), "" if math.isnan(width) else f"{spell(low)} to {spell(high)}"
 
