@@ -3,12 +3,16 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import shap
 from _common import TAIWAN_TARGET, print_table, seconds, taiwan
 from xgboost import XGBClassifier
 
 import secondline as sl
+from secondline.api.inputs import as_model
 from secondline.examples.adverse_action import MONOTONE, simulate
+from secondline.explain.predictor import Predictor
+from secondline.explain.shapley import baseline_shap
 from secondline.models import MonotoneNetClassifier
 
 APPLICANTS, THRESHOLD, TARGET = 100_000, 0.25, 0.5
@@ -66,11 +70,19 @@ def estimated(network, applicants, population):
     """Kernel SHAP against a population, beside the exact mean of its rows' contributions."""
     found = sl.adverse_action_reasons(network, applicants, population, threshold=THRESHOLD)
     declined = applicants.iloc[found["row"].unique()]
-    exact = sum(sl.baseline_shap(network, declined, population.iloc[[k]]) for k in range(len(population)))
-    exact = (exact / len(population)).set_axis(found["row"].unique())
+    model, X, _ = as_model(network, declined, others=[population])
+    values = baseline_shap(Predictor(model, X), X, model.schema.encode(population), budget=np.inf).values
+    exact = pd.DataFrame(values, found["row"].unique(), model.schema.names)
     errors = found["contribution"] - [exact.at[pair] for pair in zip(found["row"], found["feature"], strict=True)]
     same = (found.query("rank == 1")["feature"].to_numpy() == exact.idxmax(axis=1).to_numpy()).mean()
     return len(declined), len(population), float(np.sqrt((errors**2).mean())), float(same)
+
+
+def network_study():
+    rng = np.random.default_rng(0)
+    accounts, risk = simulate(40_000, rng)
+    network = MonotoneNetClassifier(monotone=MONOTONE, random_state=0).fit(accounts, rng.binomial(1, risk))
+    return network, accounts, simulate(APPLICANTS, rng)[0]
 
 
 def main():
@@ -86,9 +98,7 @@ def main():
     header = ["Model", "Declined", "predict, in both (s)", "secondline (s)", "shap (s)", "Ratio", "Target", "Error"]
     print_table(header, one_reference(models, applicants, inputs))
 
-    accounts, risk = simulate(40_000, rng)
-    network = MonotoneNetClassifier(monotone=MONOTONE, random_state=0).fit(accounts, rng.binomial(1, risk))
-    new = simulate(APPLICANTS, rng)[0]
+    network, accounts, new = network_study()
     lines = [("LightGBM", lightgbm, applicants, inputs), ("Network", network, new, accounts)]
     header = ["Model", "Reference", "Declined", "Seconds", "Method"]
     print_table(header, (line for each in lines for line in other_references(*each)))

@@ -170,3 +170,18 @@ def test_a_declined_row_that_beats_the_population_is_listed_without_a_reason(tra
 def test_faulty_settings_are_bad_input(train, new, keywords, message):
     with pytest.raises(sl.BadInput, match=message):
         sl.adverse_action_reasons(lending_case(train), new, **keywords)
+
+
+def test_a_reference_in_whole_numbers_and_plain_text_serves_fractions_and_categories(train, new):
+    def typed(frame):
+        return frame.assign(sex=frame["sex"].astype("category"))
+
+    inputs = [*INPUTS, "sex"]
+    model = booster(typed(train.assign(bad=train["bad"] * (train["sex"] == "F"))), inputs)
+    reference = {"debt": 0, "income": 1, "late": 0, "district": 0, "sex": "M"}
+    found = sl.adverse_action_reasons(model, typed(new), reference, threshold=0.25, most_reasons=5)
+    row = pd.DataFrame([reference]).astype(typed(new)[inputs].dtypes)
+    expected = sl.adverse_action_reasons(model, typed(new), row, threshold=0.25, most_reasons=5, train=typed(train))
+    assert "from the trees" in found.attrs["summary"]
+    assert "sex" in set(found["feature"])
+    pd.testing.assert_frame_equal(found, expected)

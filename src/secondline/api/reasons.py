@@ -58,8 +58,8 @@ def adverse_action_reasons(
         # A row taken from the data comes with columns that the model does not use.
         complete = set(case.model.schema.names) <= set(reference)
         reference = {name: value for name, value in reference.items() if name in case.model.schema or not complete}
-    given = {"threshold": threshold, "high_score": high_score, "most_reasons": most_reasons, "reasons": reasons}
-    given |= {"identifier": identifier, "reference": reference if rows is None else None}
+    given: dict[str, Any] = {"threshold": threshold, "high_score": high_score, "most_reasons": most_reasons}
+    given |= {"reasons": reasons, "identifier": identifier, "reference": reference if rows is None else None}
     override(case, feature_groups, **given)
     require_decisions(case)
     case, population = (case, None) if rows is None else _population(case, rows)

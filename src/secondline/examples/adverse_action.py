@@ -5,6 +5,7 @@ Application (2023). That gives no data, so the distributions and the true risk h
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -124,11 +125,11 @@ def write(folder: Path) -> list[Path]:
     applicants.insert(0, "application", [f"A-{number:05d}" for number in range(APPLICANTS)])
     samples = {"train": labelled[:cut], "test": labelled[cut:], "applicants": applicants}
     monotone = "\n".join(f"    {name}: {direction}" for name, direction in MONOTONE.items())
-    networks = {
+    networks: dict[str, tuple[str, dict[str, Any]]] = {
         "monotone": ("A network that is monotone in six predictors.", {"monotone": MONOTONE, "hidden": (35, 15, 5)}),
         "free": ("A network without constraints, held to the same six directions.", {"hidden": (23, 35, 15)}),
     }
-    plans = []
+    plans: list[Path] = []
     for name, (about, settings) in networks.items():
         network = MonotoneNetClassifier(**settings, random_state=0).fit(accounts[:cut], defaulted[:cut])
         plan = PLAN.format(about=about, file=name, monotone=monotone)

@@ -56,12 +56,12 @@ def reason_lines(
     return pd.DataFrame(table, copy=False)
 
 
-def with_unscored(lines: pd.DataFrame, causes: Sequence[str]) -> pd.DataFrame:
+def with_unscored(lines: pd.DataFrame, causes: np.ndarray) -> pd.DataFrame:
     """Adds a line for each row that has a cause, in the order of the file."""
-    rows = np.flatnonzero(np.asarray(causes, dtype=object) != "")
+    rows = np.flatnonzero(causes != "")
     if not len(rows):
         return lines
-    unscored = pd.DataFrame({"row": rows, "status": NOT_SCORED, "note": [causes[row] for row in rows]})
+    unscored = pd.DataFrame({"row": rows, "status": NOT_SCORED, "note": causes[rows]})
     unscored = unscored.reindex(columns=COLUMNS).astype(lines.dtypes.to_dict())
     joined = pd.concat([lines, unscored]).sort_values("row", kind="stable", ignore_index=True)
     return joined.fillna({name: "" for name in COLUMNS if joined[name].dtype == "str"})

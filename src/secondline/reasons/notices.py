@@ -67,7 +67,7 @@ def _warnings(applicants: Applicants, reasons: Reasons) -> list[str]:
             "just_accepted, accepted or boundary."
         )
     worded = applicants.case.decision.reasons
-    cited = [name for name, ever in zip(reasons.names, reasons.cited.any(axis=0), strict=True) if ever]
+    cited = [reasons.names[player] for player in np.flatnonzero(reasons.cited.any(axis=0))]
     if worded and (unworded := [name for name in cited if name not in worded]):
         warnings.append(f"decision.reasons has no code or wording for {listed(unworded)}.")
     players = (reasons.players[name] for name in cited)

@@ -78,7 +78,7 @@ def _gaps(case: Case, declined: Declined) -> list[Suspicion]:
     unworded = np.array([name not in case.decision.reasons for name in reasons.names]) & reasons.cited.any(axis=0)
     if case.decision.reasons and unworded.any():
         names = tuple(name for name, lacking in zip(reasons.names, unworded, strict=True) if lacking)
-        share = declined.share(reasons.cited[:, unworded].any(axis=1))
+        share = declined.share(reasons.cited @ unworded)
         sentence = f"The plan has no wording for {listed(names)}, cited to {percent(share.value)} of declined rows."
         found.append(Suspicion(UNWORDED_REASON.name, names, share, None, sentence, "frequency", claim="observation"))
     return found

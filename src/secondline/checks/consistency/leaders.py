@@ -39,7 +39,7 @@ class LeaderSettings(Settings):
 def measure(context: Context[LeaderSettings]) -> Result:
     case, predictor, expected = context.case, context.need(PREDICTOR), context.settings.expected
     if not expected:
-        raise NotApplicable("No leading features are expected (checks: consistency.leaders: expected).")
+        raise NotApplicable("The plan lists no leading features (set `expected` under checks: consistency.leaders).")
     probe = Probe.draw(context, predictor, MOST_ROWS)
     design, held, result = probe.sample.design, predictor.hold(probe.X), probe.result(case)
     others = probe.X[context.rng("others").choice(len(probe.X), len(probe.X), p=design.shares)]

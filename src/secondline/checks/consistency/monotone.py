@@ -11,7 +11,7 @@ from pydantic import Field
 from secondline import charts
 from secondline.case.case import Case
 from secondline.checks.consistency.probe import Probe, one_score
-from secondline.checks.consistency.reversals import Reversals, find_reversals, has_order, sweep_points
+from secondline.checks.consistency.reversals import Reversals, find_reversals, has_order, ranks, sweep_points
 from secondline.checks.shared.predictor import PREDICTOR
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats
@@ -21,7 +21,7 @@ from secondline.core.finding import Kind, Severity
 from secondline.core.result import Result, Suspicion, metric_key
 from secondline.core.schema import Column
 from secondline.core.settings import Settings
-from secondline.core.words import listed, number, percent, with_interval
+from secondline.core.words import listed, number, percent
 from secondline.explain.dependence import ice
 from secondline.explain.predictor import Predictor
 from secondline.stats.design import Statistic
@@ -174,15 +174,16 @@ def _region(case: Case, probe: Probe, sweep: _Sweep, sizes: Floats) -> Region:
 def _suspicion(
     case: Case, probe: Probe, sweep: _Sweep, example: dict[str, Any], share: Estimate, size: Estimate
 ) -> Suspicion:
-    name, moves = sweep.column.name, "falls" if sweep.direction == "increasing" else "rises"
+    name, moves = sweep.column.name, "fall" if sweep.direction == "increasing" else "rise"
     where = "" if example["region"] == Region().rule else f", where {example['region']}"
     before, after = example["prediction_before"], example["prediction_after"]
     digits = next((count for count in range(3, 9) if number(before, count) != number(after, count)), 3)
     sentence = (
-        f"The prediction is declared {sweep.direction} in {name}, but {moves} in {with_interval(share, percent)} of "
-        f"rows, by up to {number(sweep.found.size.max() / probe.spread, 2)} standard deviations: mostly between "
-        f"{example['between']}{where}. In test row {example['row']}, taking {name} from {example['from_value']} to "
-        f"{example['to_value']} takes it from {number(before, digits)} to {number(after, digits)}."
+        f"The prediction should never {moves} as {name} rises, but somewhere in its range it does for "
+        f"{percent(share.value)} of rows. That is mostly with {name} between {example['between']}{where}, and by up "
+        f"to {number(sweep.found.size.max() / probe.spread, 2)} standard deviations of the score. In test row "
+        f"{example['row']}, raising {name} from {example['from_value']} to {example['to_value']} takes the "
+        f"prediction from {number(before, digits)} to {number(after, digits)}."
     )
     # A reversal only among the outermost values reaches few applicants, however deep it is.
     outermost = _root_mean_square(sweep.found.inner_size, probe).value < 0.1 * size.value
@@ -199,6 +200,10 @@ def _curves(predictor: Predictor, probe: Probe, sweep: _Sweep, reversed_anywhere
         series["Worst row"] = ice(predictor, probe.X[[row]], sweep.position, points)[0]
     column = sweep.column
     places = {"value": points if column.kind == "numeric" else np.nan, "label": list(map(column.spell, points))}
+    own = ranks(column, probe.X[:, sweep.position])
+    marks = ranks(column, points)
+    nearest = np.searchsorted((marks[1:] + marks[:-1]) / 2, own[~np.isnan(own)])
+    places["share"] = np.bincount(nearest, probe.sample.design.shares[~np.isnan(own)], len(points))
     names = {"feature": column.name, "direction": sweep.direction}
     return pd.concat(pd.DataFrame(names | {"series": key} | places | {"output": v}) for key, v in series.items())
 
@@ -213,10 +218,18 @@ def draw(result: Result) -> list[charts.Chart]:
     curves = curves.assign(feature=curves["feature"] + " (declared " + curves["direction"] + ")")
     scale = directions["scale"].iloc[0].capitalize()
     along = charts.effects(
-        curves, by="feature", x="value", label="label", y="output", y_title=scale, color="series", shared_y=False
+        curves,
+        by="feature",
+        x="value",
+        label="label",
+        y="output",
+        y_title=scale,
+        color="series",
+        density="share",
+        shared_y=False,
     )
     drawn = [charts.Chart("The prediction along each declared feature", along, "curves")]
-    if directions["share_reversed"].any():
+    if len(directions) > 2 and directions["share_reversed"].any():
         title = "Rows with a reversal somewhere in the feature's range"
         shares = charts.bars(directions.head(20), label="feature", value="share_reversed", title=title, percent=True)
         drawn.append(charts.Chart("Rows that break the declared direction", shares, "directions"))

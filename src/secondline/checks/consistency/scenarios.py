@@ -37,7 +37,7 @@ class ScenarioSettings(Settings):
 def measure(context: Context[ScenarioSettings]) -> Result:
     case = context.case
     if not context.settings.what_if:
-        raise NotApplicable("No scenarios are given (checks: consistency.scenarios: what_if).")
+        raise NotApplicable("The plan lists no scenarios (set `what_if` under checks: consistency.scenarios).")
     result, lines, decided, thin = Result(rows=len(case.test)), [], [], []
     for scenario in context.settings.what_if:
         rows = np.flatnonzero(scenario.applies(case.test))
@@ -88,8 +88,8 @@ def _judged(
     elif scenario.expect == "no_change":
         failing, should = np.abs(after - before) > scenario.tolerance, "keep their predictions"
     else:
-        touched = ~np.isclose(sample.values, altered.values, rtol=0, atol=0, equal_nan=True).all(axis=1)
-        if not touched.any():
+        touched = np.flatnonzero(~np.isclose(sample.values, altered.values, 0, 0, equal_nan=True).all(axis=1))
+        if not len(touched):
             return []
         design, along = design.take(touched), (after - before)[touched] * (1 if scenario.expect == "increase" else -1)
         failing, should = along <= scenario.tolerance, f"see their predictions {scenario.expect}"
@@ -98,7 +98,7 @@ def _judged(
     share, shares = Proportion.of(failing, design).estimate, sample.design.shares
     sentence = (
         f"Under '{scenario.name}', rows should {should}, but {with_interval(share, percent)} do not: the mean "
-        f"prediction goes from {number(shares @ before)} to {number(shares @ after)}."
+        f"prediction goes from {number(float(shares @ before))} to {number(float(shares @ after))}."
     )
     features = scenario.changed or tuple(scenario.where)
     return [Suspicion(FAILED_SCENARIO.name, features, share, p_value, sentence, "scenarios")]

@@ -18,6 +18,7 @@ from secondline.core.settings import Settings
 from secondline.core.words import with_interval
 
 MOST_ROWS = 10_000
+_NONE_LISTED = "The plan lists no expected signs (set `expected` under checks: consistency.signs)."
 
 WRONG_SIGN = Kind(
     "wrong_sign",
@@ -37,7 +38,7 @@ def measure(context: Context[SignSettings]) -> Result:
     case, predictor, expected = context.case, context.need(PREDICTOR), context.settings.expected
     names, skipped = testable(case, expected)
     if not names:
-        raise NotApplicable(" ".join(skipped) or "No signs are expected (checks: consistency.signs: expected).")
+        raise NotApplicable(" ".join(skipped) or _NONE_LISTED)
     probe = Probe.draw(context, predictor, MOST_ROWS)
     result, lines, held, design = probe.result(case), [], predictor.hold(probe.X), probe.sample.design
     result.notes += skipped

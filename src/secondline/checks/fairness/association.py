@@ -58,7 +58,7 @@ def measure(context: Context[Any]) -> Associations:
         for attribute, members in marks.items():
             if members:
                 guesses = {group: _rate_elsewhere(bins, folds, inside, design) for group, inside in members.items()}
-                best = max(members, key=lambda group: _separation(guesses[group], members[group], design))
+                best = max(members, key=lambda group: round(_separation(guesses[group], members[group], design), 6))
                 gini, p_value = strength(guesses[best], members[best], design)
                 found.append(Association(attribute, column.name, best.label, gini, min(1.0, p_value * len(members))))
     if not found:
@@ -68,7 +68,9 @@ def measure(context: Context[Any]) -> Associations:
 
 def memberships(partition: Partition, rows: Ints) -> dict[Group, Floats]:
     """For each known group that has enough of these rows inside and outside it, a 1 for each member."""
-    marks = {group: partition.members(group)[rows].astype(float) for group in partition.groups if group.known}
+    # The least accepted first, so that it is the one named where two groups mirror each other.
+    groups = sorted(partition.groups, key=lambda group: not (partition.worst and group is partition.worst.group))
+    marks = {group: partition.members(group)[rows].astype(float) for group in groups if group.known}
     return {g: inside for g, inside in marks.items() if FEWEST_MEMBERS <= inside.sum() <= len(rows) - FEWEST_MEMBERS}
 
 

@@ -76,7 +76,8 @@ def shares_of_gap(result: Result, attribute: str) -> dict[str, float]:
 
 def draw(result: Result) -> list[charts.Chart]:
     drawn = []
-    for (group, reference), part in result.tables["drivers"].groupby(["group", "reference"], sort=False):
+    real_gaps = result.tables["drivers"].dropna(subset="share_of_gap")
+    for (group, reference), part in real_gaps.groupby(["group", "reference"], sort=False):
         title = f"Gap in mean {part['scale'].iloc[0]}"
         spec = charts.waterfall(
             part, label="feature", value="contribution", title=title, start_label=reference, end_label=group

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,7 +61,9 @@ def measure(context: Context[Settings]) -> Result:
     masks = error_masks(case, groups.accepted) if case.task.name == "binary" else {}
     titles = {key: metric.title for key, metric in METRICS.items()} | RATE_TITLES | {"bias": BIAS}
     result = Result(rows=len(case.test), notes=[*groups.notes, *groups.limits])
-    levels, gaps, curves = [], [], []
+    levels: list[list[object]] = []
+    gaps: list[list[object]] = []
+    curves = []
     for partition in groups.partitions:
         figures = {group: _figures(case, group, masks) for group in partition.groups if group.comparable}
         for key in next(iter(figures.values()), ()):
@@ -81,7 +84,7 @@ def measure(context: Context[Settings]) -> Result:
             largest = sorted(figures, key=lambda group: -len(group.rows))[:MOST_CURVES]
             curves += [_calibration(case, partition, group) for group in figures if group in largest]
     result.tables["by_group"] = pd.DataFrame(levels, columns=_COLUMNS)
-    result.tables["gaps"] = pd.DataFrame(gaps, columns=_COLUMNS).rename(columns={"value": "less_reference"})
+    result.tables["gaps"] = pd.DataFrame(gaps, columns=_COLUMNS).rename(columns={"value": "gap_from_reference"})
     if curves:
         result.tables["calibration"] = pd.concat(curves, ignore_index=True)
     if not gaps:
@@ -108,11 +111,11 @@ def _figures(case: Case, group: Group, masks: dict[str, tuple[Mask, Mask]]) -> d
 
 
 def _observe(case: Case, partition: Partition, group: Group, key: str, gap: Estimate) -> Suspicion | None:
-    who, other = partition.naming(group), partition.reference.label
+    who, other = partition.naming(group), partition.naming(partition.reference)
     if key == "good_declined" and case.decision.threshold is not None:
         kind, size = ERROR_GAP, gap
         points = with_interval(gap.scaled(100), lambda value: number(value, 2))
-        sentence = f"Rows with {who} and a good outcome are declined {points} points more often than those of {other}."
+        sentence = f"Good outcomes with {who} are declined {points} points more often than those with {other}."
     elif key == "bias":
         y, shares = case.test.y, case.test.design.shares
         spread, sign = math.sqrt(shares @ (y - shares @ y) ** 2) or math.nan, math.copysign(1, gap.value)
@@ -141,20 +144,28 @@ def _calibration(case: Case, partition: Partition, group: Group) -> pd.DataFrame
 def draw(result: Result) -> list[charts.Chart]:
     table, drawn = result.tables["by_group"].dropna(subset="value"), []
     if len(table):
-        table = table.assign(label=table["attribute"] + ": " + table["group"])
+        table = table.assign(label=table["attribute"] + " " + table["group"])
         table = table[table["label"].isin(table["label"].unique()[:20])]
         spec = charts.panels(
             table,
             by="measure",
-            draw=lambda part: charts.intervals(part, label="label", value="value", title=""),
+            draw=lambda part: charts.intervals(
+                part, label="label", value="value", title="", percent=part["measure"].iloc[0] in RATE_TITLES.values()
+            ),
             columns=2,
         )
         drawn.append(charts.Chart("Errors and accuracy by group", spec, "by_group"))
     if "calibration" in result.tables:
-        for name, part in list(result.tables["calibration"].groupby("attribute", sort=False))[:3]:
-            axes = {"x": "predicted", "y": "observed", "x_title": "Mean prediction", "y_title": "Mean outcome"}
-            spec = charts.lines(part, **axes, color="group", points=True, diagonal=True)
-            drawn.append(charts.Chart(f"Calibration by {name}", spec, "calibration"))
+        curves = result.tables["calibration"]
+        axes: dict[str, Any] = {"x": "predicted", "y": "observed", "x_title": "Prediction", "y_title": "Mean outcome"}
+        spec = charts.panels(
+            curves.assign(label=curves["attribute"] + " " + curves["group"]),
+            by="label",
+            draw=lambda part: charts.lines(part, **axes, points=True, diagonal=True),
+        )
+        drawn.append(
+            charts.Chart("Calibration by group", spec, "calibration", "A calibrated group follows the dashes.")
+        )
     return drawn
 
 

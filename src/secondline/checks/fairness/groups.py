@@ -22,7 +22,7 @@ from secondline.stats.by_group import rows_by_group
 
 UNKNOWN = "(unknown)"
 MOST_LEVELS, MOST_VALUES, BANDS = 20, 8, 4
-MOST_CELLS, MOST_INTERSECTIONS = 24, 10
+MOST_CELLS, MOST_INTERSECTIONS, MOST_CROSSED_ROWS = 24, 10, 1_000_000
 SMALLEST_REFERENCE = 0.02
 """The least share of rows for a reference that the data chooses: a tiny group is often best by luck."""
 DECISIVE = 0.001
@@ -102,17 +102,22 @@ def measure(context: Context[GroupSettings]) -> Groups:
     crossed = [each for size in (2, 3) for each in combinations(names, size)] if settings.intersections else []
     if len(crossed) > MOST_INTERSECTIONS:
         limits.append(f"Only the first {MOST_INTERSECTIONS} of {len(crossed):,} intersections are examined.")
+    every = some = np.arange(len(case.test))
+    if crossed and len(every) > MOST_CROSSED_ROWS:
+        some = np.sort(context.rng("rows").choice(every, MOST_CROSSED_ROWS, replace=False))
+        limits.append(f"Intersections rest on {MOST_CROSSED_ROWS:,} test rows, drawn at random.")
     partitions = []
     for attributes in [*((name,) for name in names), *crossed[:MOST_INTERSECTIONS]]:
-        groups = _groups(case, {name: coded[name] for name in attributes}, settings.fewest_rows)
+        rows = every if len(attributes) == 1 else some
+        groups = _groups(case, rows, {name: coded[name] for name in attributes}, settings.fewest_rows)
         stated = [settings.reference[name] for name in attributes if name in settings.reference]
         wanted = _label(attributes, stated) if len(stated) == len(attributes) else None
         if len(groups) > MOST_CELLS:
             largest = sorted(groups, key=lambda group: (group.label != wanted, -len(group.rows)))[:MOST_CELLS]
-            left = counted(len(case.test) - sum(len(group.rows) for group in largest), "row")
+            left = counted(len(rows) - sum(len(group.rows) for group in largest), "row")
             limits.append(f"{' × '.join(attributes)} keeps its {MOST_CELLS} largest groups, which leaves out {left}.")
             groups = [group for group in groups if group in largest]
-        reference = next((g for g in groups if g.label == wanted), None) or _most_accepted(case, groups, accepted)
+        reference = next((g for g in groups if g.label == wanted), None) or _most_accepted(groups, accepted)
         partitions.append(Partition(attributes, groups, reference, accepted))
     return Groups(partitions, decision, supposed, accepted, notes, limits)
 
@@ -141,11 +146,12 @@ def _label(attributes: Sequence[str], parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else ", ".join(map(" ".join, zip(attributes, parts, strict=True)))
 
 
-def _groups(case: Case, by_name: dict[str, tuple[Ints, list[str]]], fewest: int) -> list[Group]:
+def _groups(case: Case, among: Ints, by_name: dict[str, tuple[Ints, list[str]]], fewest: int) -> list[Group]:
     coded = list(by_name.values())
     shape = [len(labels) for _, labels in coded]
     groups = []
-    for cell, rows in rows_by_group(np.ravel_multi_index([codes for codes, _ in coded], shape).astype(np.int32)):
+    for cell, inside in rows_by_group(np.ravel_multi_index([codes[among] for codes, _ in coded], shape)):
+        rows = among[inside]
         parts = [labels[k] for (_, labels), k in zip(coded, np.unravel_index(cell, shape), strict=True)]
         design = case.test.design.take(rows)
         enough = design.effective_size >= fewest - 1e-9
@@ -153,8 +159,8 @@ def _groups(case: Case, by_name: dict[str, tuple[Ints, list[str]]], fewest: int)
     return groups
 
 
-def _most_accepted(case: Case, groups: list[Group], accepted: Mask) -> Group:
-    least = SMALLEST_REFERENCE * case.test.weights.sum()
+def _most_accepted(groups: list[Group], accepted: Mask) -> Group:
+    least = SMALLEST_REFERENCE * sum(group.design.weights.sum() for group in groups)
 
     def merit(group: Group) -> tuple[bool, bool, bool, float, int]:
         large = group.design.weights.sum() >= least

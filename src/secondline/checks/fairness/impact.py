@@ -20,7 +20,7 @@ from secondline.stats.proportions import p_nonzero
 
 DISPARITY = Kind(
     "disparity",
-    size="1 less the adverse impact ratio: how far a group's acceptance rate falls short of the reference group's",
+    size="shortfall of a group's acceptance rate from the reference group's (1 less the adverse impact ratio)",
     thresholds=(0.20, 0.30, 0.50),
     advice="See which inputs drive the gap and whether an alternative narrows it, then take both to compliance.",
 )
@@ -56,6 +56,11 @@ def measure(context: Context[Settings]) -> Result:
         _summarise(result, partition, gaps, case.decision.against)
         if partition.worst and _adds_to_its_parts(groups, partition, partition.worst):
             result.suspicions.append(_disparity(groups, partition, partition.worst))
+        elif partition.worst and groups.disparate(partition):
+            result.notes.append(
+                f"The ratio of {number(partition.worst.ratio.value, 2)} for {partition.worst.group.label} is no "
+                "separate finding, since fewer attributes already show most of that gap."
+            )
         if partition.single:
             result.suspicions += [_disparity(groups, partition, i) for i in partition.impacts if not i.group.known]
     result.tables = {
@@ -95,7 +100,7 @@ def _summarise(result: Result, partition: Partition, gaps: dict[Group, Estimate]
         size = gap.scaled(math.copysign(1, gap.value))
         sentence = (
             f"{partition.naming(widest)} scores {'worse' if gap.value * against > 0 else 'better'} than "
-            f"{partition.reference.label} by {with_interval(size)} standard deviations."
+            f"{partition.naming(partition.reference)} by {with_interval(size)} standard deviations."
         )
         p_value = min(1.0, p_nonzero(gap) * len(gaps) * (len(gaps) + 1) / 2)
         result.suspicions.append(
@@ -119,8 +124,8 @@ def _disparity(groups: Groups, partition: Partition, impact: Impact) -> Suspicio
     opening = "If the better half of the scores were accepted, rows" if groups.supposed else "Rows"
     sentence = (
         f"{opening} with {partition.naming(impact.group)} {'would be' if groups.supposed else 'are'} accepted at "
-        f"{percent(impact.rate.value)}, against {percent(base)} for {partition.reference.label}: an adverse impact "
-        f"ratio of {with_interval(impact.ratio, lambda value: number(value, 2))}."
+        f"{percent(impact.rate.value)}, against {percent(base)} for {partition.naming(partition.reference)}: an "
+        f"adverse impact ratio of {with_interval(impact.ratio, lambda value: number(value, 2))}."
     )
     size, attributes = impact.ratio.scaled(-1, 1), partition.attributes
     if impact.group.known:
@@ -136,14 +141,15 @@ def _doubt(groups: Groups) -> str:
     for partition in (each for each in groups.singles if not groups.disparate(each)):
         cleared = {each.group for each in partition.impacts if each.ratio.low >= FOUR_FIFTHS}
         known = [group for group in partition.groups if group.known and group is not partition.reference]
-        unclear += [partition.naming(group) for group in known if group not in cleared] if known else [partition.name]
-    return f"The rows are too few to rule out a ratio below {FOUR_FIFTHS} for {listed(unclear)}." if unclear else ""
+        if (labels := [group.label for group in known if group not in cleared]) or not known:
+            unclear.append(f"{partition.name} {listed(labels)}".strip())
+    return f"Rows are too few to rule out a ratio below {FOUR_FIFTHS} for {'; '.join(unclear)}." if unclear else ""
 
 
 def draw(result: Result) -> list[charts.Chart]:
     drawn = []
     for name, value, title, rule, note in [
-        ("ratios", "ratio", "Adverse impact ratio", FOUR_FIFTHS, "Dashed: four fifths of the reference's acceptance."),
+        ("ratios", "ratio", "Adverse impact ratio", FOUR_FIFTHS, "Highlighted groups lie below four fifths (dashed)."),
         ("scores", "smd", "Standardised mean difference of the score", 0, "In pooled standard deviations."),
     ]:
         table = result.tables[name].dropna(subset=value)
@@ -151,11 +157,12 @@ def draw(result: Result) -> list[charts.Chart]:
             crossed = table["attribute"].str.contains(" × ")
             extreme = (-table[value] if value == "ratio" else table[value].abs())[crossed].nlargest(5).index
             shown = table[~crossed | table.index.isin(extreme)].head(30)
-            single = shown["attribute"] + " " + shown["group"] + " against " + shown["reference"]
-            shown = shown.assign(label=single.mask(crossed, shown["group"]))
+            prefix = (shown["attribute"] + " ").mask(crossed, "")
+            shown = shown.assign(label=prefix + shown["group"])
+            note += f" References: {'; '.join((prefix + shown['reference']).unique())}."
             shown["below"] = (shown[value] < FOUR_FIFTHS) & (value == "ratio")
             spec = charts.intervals(shown, label="label", value=value, title=title, rule=rule, highlight="below")
-            note += " Up to five intersections are drawn, each against its own reference." if crossed.any() else ""
+            note += " Up to five intersections are drawn." if crossed.any() else ""
             drawn.append(charts.Chart(title, spec, name, note))
     return drawn
 

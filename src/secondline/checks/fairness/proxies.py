@@ -85,7 +85,7 @@ def _together(
 
 def _suspicion(found: Association, share: float | None, claim: Claim) -> Suspicion:
     auc = with_interval(found.gini.scaled(0.5, 0.5))
-    sentence = f"{found.feature} is a proxy for {found.attribute}: alone, it finds group {found.group} with AUC {auc}."
+    sentence = f"{found.feature} is a proxy: alone, it finds the rows with {found.attribute} {found.group}, AUC {auc}."
     features = (found.feature, found.attribute)
     if claim == "defect" and found.strong and share is not None and share >= CARRIES:
         sentence += f" It carries {percent(share)} of the gap in scores."
@@ -98,7 +98,7 @@ def draw(result: Result) -> list[charts.Chart]:
         return charts.bars(part, label="feature", value="gini", title="Gini", rule=PROXY_GINI, highlight="strong")
 
     table = result.tables["proxies"]
-    table = table.assign(feature=table["feature"] + " → " + table["group"], strong=table["gini"] >= PROXY_GINI)
+    table = table.assign(feature=table["feature"] + ", for " + table["group"], strong=table["gini"] >= PROXY_GINI)
     spec = charts.panels(table, by="attribute", draw=panel, columns=2)
     note = "Each input is shown with the group that it reveals best. From the dashed line, it counts as a proxy."
     return [charts.Chart("How well inputs reveal each attribute", spec, "proxies", note)]

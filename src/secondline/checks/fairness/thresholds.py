@@ -35,7 +35,7 @@ def measure(context: Context[Settings]) -> Result:
             for group in members:
                 names = {
                     "attribute": partition.name,
-                    "comparison": f"{partition.naming(group)} against {partition.reference.label}",
+                    "comparison": f"{partition.naming(group)} against {partition.naming(partition.reference)}",
                 }
                 ratios.append(names | cut | ratio(group.rate(accepted).estimate, base).cells("ratio"))
                 for key in ("good_declined", "bad_accepted") if masks and group is members[0] else ():
@@ -60,7 +60,8 @@ def draw(result: Result) -> list[charts.Chart]:
 
     def sweep(table: pd.DataFrame, y: str, title: str, color: str | None, rule: float) -> charts.chart.Spec:
         def panel(part: pd.DataFrame) -> charts.chart.Spec:
-            across: dict[str, Any] = {"x": "share_accepted", "x_title": "Share of all accepted", "percent": "x"}
+            across: dict[str, Any] = {"x": "share_accepted", "x_title": "Share of all accepted"}
+            across["percent"] = "xy" if y == "gap" else "x"
             return charts.lines(part, **across, y=y, y_title=title, color=color, rule=rule, x_rule=planned)
 
         return charts.panels(table, by="comparison", draw=panel, most=6, shared_y=True)

@@ -45,6 +45,8 @@ def measure(context: Context[MigrationSettings]) -> Result:
     else:
         before, after, design, note = _followed(case, grading, context.settings)
     started = before != UNGRADED
+    if not started.all():
+        note += f" Left out for want of an earlier grade: {int((~started).sum()):,}."
     before, after, design = before[started], after[started], design.take(started)
     if not (after != UNGRADED).any():
         raise NotApplicable("No customer has a grade at both dates.")
@@ -131,8 +133,8 @@ def _test_cells(result: Result, labels: list[str], moves: Floats, shares: Floats
 
 def draw(result: Result) -> list[charts.Chart]:
     table = result.tables["migration"]
-    titles = {"x_title": "Grade afterwards", "y_title": "Grade before", "title": "Share"}
-    spec = charts.heatmap(table, x="to_grade", y="from_grade", value="share", **titles)
+    titles: dict[str, Any] = {"x_title": "Grade afterwards", "y_title": "Grade before", "title": "Share"}
+    spec = charts.heatmap(table, x="to_grade", y="from_grade", value="share", percent=True, **titles)
     return [charts.Chart("Migration between grades", spec, "migration")]
 
 
