@@ -34,7 +34,7 @@ def awkward_data(seed, rows=400):
     return X, (signal + rng.normal(0, 0.3, rows)).to_numpy()
 
 
-def _encoded(numbers=None, sparse=False, **more):
+def encoded(numbers=None, sparse=False, **more):
     dummies = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=sparse)
     numbers = numbers or make_pipeline(SimpleImputer(add_indicator=True), preprocessing.StandardScaler())
     return make_column_transformer((dummies, ["job"]), (numbers, NUMBERS), sparse_threshold=float(sparse), **more)
@@ -72,11 +72,11 @@ MODELS = {
     "xgboost dart": ("amount", lambda: _xgboost(booster="dart", rate_drop=0.3)),
     "xgboost forest": ("amount", lambda: _xgboost(XGBRFRegressor)),
     "xgboost one level a split": ("amount", lambda: _xgboost(max_cat_to_onehot=10)),
-    "xgboost zero missing": ("amount", lambda: make_pipeline(_encoded(), _xgboost(missing=0))),
-    "xgboost sparse": ("amount", lambda: make_pipeline(_encoded("passthrough", sparse=True), _xgboost())),
+    "xgboost zero missing": ("amount", lambda: make_pipeline(encoded(), _xgboost(missing=0))),
+    "xgboost sparse": ("amount", lambda: make_pipeline(encoded("passthrough", sparse=True), _xgboost())),
     "xgboost pruned": (
         "amount",
-        lambda: make_pipeline(_encoded(), _xgboost(tree_method="exact", gamma=20, enable_categorical=False)),
+        lambda: make_pipeline(encoded(), _xgboost(tree_method="exact", gamma=20, enable_categorical=False)),
     ),
     "xgboost early": ("amount", lambda: _xgboost(n_estimators=40, learning_rate=1, early_stopping_rounds=3)),
     "lightgbm": ("amount", _lightgbm),
@@ -94,11 +94,11 @@ MODELS = {
     "histogram integer codes": ("amount", lambda: _histogram(categorical_features=["count", "job"])),
     "histogram poisson": ("positive", lambda: _histogram(loss="poisson")),
     "histogram multiclass": ("multiclass", lambda: _histogram(ensemble.HistGradientBoostingClassifier)),
-    "tree": ("amount", lambda: make_pipeline(_encoded("passthrough"), tree.DecisionTreeRegressor(max_leaf_nodes=20))),
-    "deep forest": ("amount", lambda: make_pipeline(_encoded(), ensemble.ExtraTreesRegressor(3))),
-    "forest binary": ("binary", lambda: make_pipeline(_encoded("passthrough"), ensemble.RandomForestClassifier(4))),
-    "forest multiclass": ("multiclass", lambda: make_pipeline(_encoded(), ensemble.RandomForestClassifier(3))),
-    "boosting": ("binary", lambda: make_pipeline(_encoded(), ensemble.GradientBoostingClassifier(n_estimators=8))),
+    "tree": ("amount", lambda: make_pipeline(encoded("passthrough"), tree.DecisionTreeRegressor(max_leaf_nodes=20))),
+    "deep forest": ("amount", lambda: make_pipeline(encoded(), ensemble.ExtraTreesRegressor(3))),
+    "forest binary": ("binary", lambda: make_pipeline(encoded("passthrough"), ensemble.RandomForestClassifier(4))),
+    "forest multiclass": ("multiclass", lambda: make_pipeline(encoded(), ensemble.RandomForestClassifier(3))),
+    "boosting": ("binary", lambda: make_pipeline(encoded(), ensemble.GradientBoostingClassifier(n_estimators=8))),
 }
 
 

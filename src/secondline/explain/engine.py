@@ -1,7 +1,7 @@
 """Read a model into the tree engine, and trust the reading only if it predicts as the model does."""
 
 import warnings
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -56,9 +56,8 @@ def _read_and_check(preprocessing: Preprocessing, library: str, X: Floats) -> tu
             means = model.predict(rows)
         except ValueError as error:
             raise Unreadable("the model refuses the altered rows on which it would be checked.") from error
-    sums = forest.sums(rows)
-    for oriented, its_sums in _orientations(forest, sums, means):
-        if _agree(oriented, its_sums, means):
+    for oriented in _orientations(forest, rows, means):
+        if _agree(oriented, oriented.sums(rows), means):
             return oriented, len(rows)
     raise Unreadable("its predictions differ from the model's own.")
 
@@ -77,15 +76,13 @@ def _altered(real: Floats, translation: "Translation") -> Floats:
     return rows
 
 
-def _orientations(forest: Forest, sums: Floats, means: Floats) -> list[tuple[Forest, Floats]]:
+def _orientations(forest: Forest, rows: Floats, means: Floats) -> Iterator[Forest]:
     """The task may order the classes otherwise than the library: its event may be the library's first class."""
+    yield forest
     if len(forest.ensembles) == 1:
-        shift = 1.0 if forest.link == "identity" else 0.0
-        return [(forest, sums), (replace(forest, ensembles=(forest.ensembles[0].scaled(-1, shift),)), shift - sums)]
-    if means.shape != sums.shape:
-        return []
-    order = [int(np.abs(forest.response(sums) - wanted[:, None]).sum(axis=0).argmin()) for wanted in means.T]
-    return [(replace(forest, ensembles=tuple(forest.ensembles[each] for each in order)), sums[:, order])]
+        yield forest.of_other_class()
+    elif (found := forest.response(forest.sums(rows))).shape == means.shape:
+        yield forest.reordered([int(np.abs(found - wanted[:, None]).sum(axis=0).argmin()) for wanted in means.T])
 
 
 def _agree(forest: Forest, sums: Floats, means: Floats) -> bool:

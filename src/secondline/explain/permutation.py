@@ -47,15 +47,19 @@ def permutation_importance(
         own, rises, influence = X[:, columns], [], np.zeros(len(X))
         step = max(1, BATCH_CELLS // own.size)
         for start in range(0, repeats, step):
-            for means in held.predict(columns, own[donors[start : start + step]]):
+            batch = donors[start : start + step]
+            for drawn, means in zip(batch, held.predict(columns, own[batch]), strict=True):
                 rise = badness(means) - before
                 rises.append(rise.value)
-                influence += rise.influence / repeats
+                # A row counts twice: it takes another's value, and gives its own.
+                as_donor = np.bincount(drawn, design.shares * rise.influence, len(X)) / design.shares
+                influence += (rise.influence + as_donor) / repeats
         estimate = design.estimate(Statistic(float(np.mean(rises)), influence))
         spread = np.std(rises, ddof=1) if repeats > 1 else np.nan
         lines.append((name, estimate.value, spread, estimate.low, estimate.high, len(X)))
     table = pd.DataFrame(lines, columns=["feature", "importance", "sd", "low", "high", "rows"])
-    return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+    title = METRICS[metric].title if metric else predictor.task.loss_name
+    return table.assign(scale=title).sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
 def _donors(design: Design, rng: np.random.Generator) -> Floats:

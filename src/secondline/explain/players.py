@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from secondline.core.errors import BadInput, nearest
 from secondline.core.schema import Schema
+from secondline.core.words import listed
 
 Players = Mapping[str, Sequence[int]]
 """The positions of each player's columns."""
@@ -30,3 +31,8 @@ def players_of(schema: Schema, groups: Mapping[str, Sequence[str]] | None = None
     for position, name in enumerate(schema.names):
         players.setdefault(group_of.get(name, name), []).append(position)
     return players
+
+
+def cluster_players(schema: Schema, clusters: Sequence[Sequence[int]]) -> dict[str, list[int]]:
+    """Each cluster is named after its members."""
+    return {listed((schema[j].name for j in members), most=4): list(members) for members in clusters}

@@ -7,10 +7,14 @@ import numpy as np
 from scipy.special import expit, logit
 
 from secondline.core.arrays import Floats
+from secondline.core.errors import NotApplicable
+from secondline.explain.decision import DECISION, DecisionModel
 from secondline.explain.engine import OWN_CODE, checked_forest
 from secondline.explain.held import BATCH_CELLS, HeldRows
 from secondline.models.model import Model
-from secondline.trees.ensemble import Ensemble, Link
+from secondline.models.wrappers import is_a, unwrap
+from secondline.stats.task import Task
+from secondline.trees.ensemble import Ensemble, Forest, Link
 
 ROWS_TO_CHOOSE_A_SCALE = 2000
 
@@ -33,6 +37,8 @@ class Predictor:
 
     @property
     def scale(self) -> str:
+        if isinstance(self.model, DecisionModel):
+            return DECISION
         plain = "probability" if self.task.classifies else "prediction"
         return {"logit": "log-odds", "log": "log of the prediction", "softmax": "class score"}.get(self.link, plain)
 
@@ -45,6 +51,11 @@ class Predictor:
     def ensemble(self) -> Ensemble | None:
         """The trees whose sum is `output`."""
         return self.forest.ensembles[self.position] if self.forest and self.forest.link == self.link else None
+
+    def require_forest(self) -> Forest:
+        if self.forest is None:
+            raise NotApplicable(f"This needs a tree model that the engine can read. {self.note}")
+        return self.forest
 
     def per_class(self) -> list["Predictor"]:
         """One predictor for each output."""
@@ -74,40 +85,55 @@ class Predictor:
         if self.ensemble is not None:
             return _in_batches(self.ensemble.sum, X)
         if self._decision_sign:
-            return self._decision_sign * _in_batches(self._decision, X)
+            scores = self._decision_sign * _in_batches(self._decision, X)
+            return scores[:, self.position] if scores.ndim == 2 else scores
         return self.output_of(self.predict(X))
 
     def output_of(self, means: Floats) -> Floats:
-        """`output` from means, where it is no ensemble's sum."""
+        """`output` from means, where it is no ensemble's sum or decision function."""
         if self.task.name == "multiclass":
             return means[..., self.position]
-        return means if self.link == "identity" else self.task.link(means)
+        if self.link == "identity":
+            return means
+        return Task("binary" if self.link == "logit" else "poisson").link(means)
+
+    def mean_of(self, outputs: Floats) -> Floats:
+        """The other way round, for a model with one output."""
+        return {"logit": expit, "log": np.exp}.get(self.link, np.asarray)(outputs)
 
     def hold(self, X: Floats) -> HeldRows:
         """These rows, ready to be scored many times with a few columns altered."""
         return HeldRows(self, X)
 
     def _general_link(self, X: Floats) -> Link:
-        """The task's link, unless the model predicts a bound, where that link is infinite."""
-        if self.task.name != "binary" and not self.task.log_link:
+        """The task's link or the model's own, unless the model predicts a bound, where that link is infinite."""
+        own_link = getattr(getattr(unwrap(self.model.source)[1], "_base_loss", None), "link", None)
+        if not (self.task.classifies or self.task.log_link or is_a(own_link, "LogLink")):
             return "identity"
         rows = X[:: -(-len(X) // ROWS_TO_CHOOSE_A_SCALE)]
         means = self.model.predict(rows)
-        if self.task.log_link:
+        if not self.task.classifies:
             return "log" if means.min() > 0 else "identity"
-        self._decision_sign = self._sign_of_log_odds(rows, means)
+        self._decision_sign = self._sign_of_scores(rows, means)
+        if self.task.name == "multiclass":
+            return "softmax" if self._decision_sign else "identity"
         return "logit" if self._decision_sign or np.isfinite(logit(means)).all() else "identity"
 
-    def _sign_of_log_odds(self, rows: Floats, means: Floats) -> int:
-        """±1 if the decision function is the log-odds, whose digits a probability near 1 has lost; else 0."""
+    def _sign_of_scores(self, rows: Floats, means: Floats) -> int:
+        """±1 if the probabilities follow from the decision function by the task's link, and otherwise 0.
+
+        It is then the better source, since a probability near 1 has lost its digits.
+        """
         if not hasattr(self.model.source, "decision_function"):
             return 0
-        decision = self._decision(rows)
-        signs = (1, -1) if decision.shape == means.shape else ()
-        return next((sign for sign in signs if np.allclose(expit(sign * decision), means, rtol=0, atol=1e-6)), 0)
+        scores = self._decision(rows)
+        signs = (1, -1) if scores.shape == means.shape else ()
+        return next((s for s in signs if np.allclose(self.task.inverse_link(s * scores), means, rtol=0, atol=1e-6)), 0)
 
     def _decision(self, X: Floats) -> Floats:
-        return np.asarray(self.model.source.decision_function(self.model.inputs(X)), dtype=float)
+        scores = np.asarray(self.model.source.decision_function(self.model.inputs(X)), dtype=float)
+        in_order = scores.ndim == 2 and scores.shape[1] == len(self.model.class_positions)
+        return scores[:, self.model.class_positions] if in_order else scores
 
 
 def _in_batches(score: Callable[[Floats], Floats], X: Floats) -> Floats:

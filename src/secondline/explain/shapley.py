@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from secondline.core.arrays import Floats
+from secondline.core.schema import Schema
 from secondline.core.words import counted
 from secondline.explain import coalitions
+from secondline.explain.association import mid_ranks
 from secondline.explain.budget import PREDICTIONS, shares_of, spread_evenly
 from secondline.explain.coalitions import Game
 from secondline.explain.players import Players, players_of
 from secondline.explain.predictor import Predictor
+from secondline.explain.tables import stacked
 
 PAIRS = 512
 """Kernel SHAP draws this many coalitions, and their complements, beyond two for each player."""
@@ -31,6 +35,21 @@ class Attribution:
     baseline: Floats
     exact: bool
     method: str
+
+    def table(self, schema: Schema, players: Players, X: Floats) -> pd.DataFrame:
+        """One line for each row and player. A lone column has its value as `label`, and a number its `rank` in X."""
+        parts = []
+        for place, (name, columns) in enumerate(players.items()):
+            column, own = schema[columns[0]], X[:, columns[0]]
+            distinct, which = np.unique(own, return_inverse=True)
+            alone = len(columns) == 1
+            label = np.array([column.spell(value) for value in distinct.tolist()], object)[which] if alone else ""
+            rank = mid_ranks(column, own, shares_of(None, len(X))) if alone and not column.categorical else np.nan
+            cells = {"row": np.arange(len(X)), "feature": name, "label": label, "rank": rank}
+            parts.append(
+                cells | {"contribution": self.values[:, place], "se": self.se[:, place], "baseline": self.baseline}
+            )
+        return stacked(parts, list(parts[0])).sort_values("row", kind="stable", ignore_index=True)
 
 
 def baseline_shap(
@@ -58,7 +77,8 @@ def baseline_shap(
     shares = None if paired else shares_of(weights, len(reference))
     game = Game(predictor, X, reference, shares, player_of)
     if not len(X):
-        return Attribution(*np.empty((2, 0, game.players)), *np.empty((2, 0)), True, "no rows")  # type: ignore[call-arg]
+        nothing = np.empty((0, game.players))
+        return Attribution(nothing, nothing, np.empty(0), np.empty(0), True, "no rows")
     output, of_references = predictor.output(X), predictor.output(reference)
     baseline = of_references if shares is None else np.full(len(X), shares @ of_references)
     rng = rng or np.random.default_rng(0)
@@ -69,6 +89,15 @@ def baseline_shap(
     leftover = (output - baseline - values.sum(axis=1)) / np.maximum(doubt.sum(axis=1), 1e-100)
     values += doubt * leftover[:, None]
     return Attribution(values, np.zeros_like(values) if se is None else se, output, baseline, se is None, method)
+
+
+def affordable_row_count(predictor: Predictor, players: int, budget: float) -> int:
+    """How many rows can be explained against many references within a budget of predictions."""
+    if predictor.ensemble is None:
+        return int(budget / (2 * (2 * players + PAIRS)))
+    from secondline.trees.shapley import steps_a_pair
+
+    return int(budget * ENGINE_STEPS_A_PREDICTION / REFERENCE_BATCHES / steps_a_pair(predictor.ensemble))
 
 
 def _on_trees(game: Game, budget: float, rng: np.random.Generator) -> tuple[Floats, Floats | None, str] | None:

@@ -62,6 +62,13 @@ class Ensemble:
         in_ranges(add, len(total), len(chosen))
         return total
 
+    def leaves_reached(self, tree: int, bins: Ints) -> Ints:
+        """For binned rows, the position of each one's leaf among this tree's `leaves`."""
+        numbered = replace(self, nodes=self.nodes._replace(value=np.arange(len(self.nodes.value), dtype=float)))
+        return np.searchsorted(
+            self.leaves.node[self.leaves.tree == tree], numbered.sum_of_trees(bins, np.array([tree]))
+        )
+
     def scaled(self, factor: float, shift: float = 0.0) -> "Ensemble":
         nodes = self.nodes._replace(value=self.nodes.value * factor)
         return replace(self, nodes=nodes, base=self.base * factor + shift)
@@ -89,7 +96,7 @@ class Ensemble:
             boxes = Boxes(start, np.empty(conditions, np.int32), run_start, low, high)
             counts = leaf_boxes(self.nodes, self.grid.sizes, self.depth, fill, node, boxes)
         tree = np.searchsorted(self.nodes.roots, node, side="right") - 1
-        return Leaves(self.grid, self.nodes.value[node], tree, *boxes)
+        return Leaves(self.grid, self.nodes.value[node], tree, node, *boxes)
 
     @cached_property
     def _scan(self) -> Scan | None:
@@ -106,6 +113,12 @@ class Forest:
     """The relative precision of the library's own sums."""
     gains: Floats
     """The fall in training impurity or loss from the splits on each column."""
+    owners: dict[int, int]
+    """For each input of the library that is split on, the column that it comes from."""
+    library_outputs: tuple[int, ...]
+    """For each ensemble, its place among the library's outputs."""
+    library_factor: float
+    """What turns the sum of the library's own leaves into these."""
 
     @property
     def grid(self) -> Grid:
@@ -114,6 +127,15 @@ class Forest:
     @property
     def link(self) -> Link:
         return self.ensembles[0].link
+
+    def reordered(self, order: list[int]) -> "Forest":
+        outputs = tuple(self.library_outputs[each] for each in order)
+        return replace(self, ensembles=tuple(self.ensembles[each] for each in order), library_outputs=outputs)
+
+    def of_other_class(self) -> "Forest":
+        """For two classes: the forest of the one that this does not predict."""
+        opposite = self.ensembles[0].scaled(-1, 1.0 if self.link == "identity" else 0.0)
+        return replace(self, ensembles=(opposite,), library_factor=-self.library_factor)
 
     def sums(self, X: Floats) -> Floats:
         """One column an ensemble."""

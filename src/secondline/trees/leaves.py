@@ -32,6 +32,7 @@ class Leaves:
     grid: Grid
     value: Floats
     tree: Ints
+    node: Ints
     start: Ints
     feature: Ints
     run_start: Ints
@@ -60,6 +61,13 @@ class Leaves:
         conditions = np.flatnonzero(self.feature == feature)
         return self.leaf[conditions], self._passing(conditions, feature)
 
+    def containing(self, bins: Ints) -> "Leaves":
+        """The leaves that one row reaches, given its bin in each column."""
+        condition = np.repeat(np.arange(len(self.feature)), np.diff(self.run_start))
+        own = bins[self.feature[condition]]
+        passed = np.bincount(self.leaf[condition[(self.low <= own) & (own <= self.high)]], minlength=len(self))
+        return self.take(passed == np.diff(self.start))
+
     def testing(self, features: tuple[int, ...]) -> Ints:
         """How many of these features each leaf tests."""
         return np.bincount(self.leaf[np.isin(self.feature, features)], minlength=len(self))
@@ -69,7 +77,9 @@ class Leaves:
         conditions, start = stretches(self.start, kept)
         runs, run_start = stretches(self.run_start, conditions)
         feature, low, high = self.feature[conditions], self.low[runs], self.high[runs]
-        return Leaves(self.grid, self.value[kept], self.tree[kept], start, feature, run_start, low, high)
+        return Leaves(
+            self.grid, self.value[kept], self.tree[kept], self.node[kept], start, feature, run_start, low, high
+        )
 
     def _passing(self, conditions: Ints, feature: int) -> Mask:
         return table_of(self.run_start, self.low, self.high, conditions, self.grid.sizes[feature])

@@ -19,7 +19,7 @@ class TreeGame:
     def __init__(self, ensemble: Ensemble, X: Floats, player_of: Ints) -> None:
         self.ensemble, self.player_of, self.rows = ensemble, player_of, len(X)
         self.players = int(player_of.max()) + 1
-        self.bins = ensemble.grid.assign(X)
+        self.bins, self._steps_a_pair = ensemble.grid.assign(X), steps_a_pair(ensemble)
 
     @property
     def playable(self) -> bool:
@@ -59,12 +59,6 @@ class TreeGame:
         in_ranges(add, bins.shape[1], self._steps_a_pair)
 
     @cached_property
-    def _steps_a_pair(self) -> float:
-        """A row and a reference part ways at about a third of the splits, so they reach few of the leaves."""
-        leaves_a_tree = self.ensemble.leaf_count / len(self.ensemble)
-        return len(self.ensemble) * leaves_a_tree**0.5 * (10 + 2 * np.log2(leaves_a_tree))
-
-    @cached_property
     def _leaves_by_players(self) -> Ints:
         return np.bincount(np.minimum(np.diff(self.ensemble.leaves.start), self.players))
 
@@ -76,6 +70,12 @@ class TreeGame:
         pairs_of_patterns = np.minimum(2.0**players, self.rows) * np.minimum(1.5**players, references)
         each = (self.rows + references / 2) * (players + 2) * 0.6 + 5 * blocks * pairs_of_patterns
         return float(self._leaves_by_players @ each)
+
+
+def steps_a_pair(ensemble: Ensemble) -> float:
+    """A row and a reference part ways at about a third of the splits, so they reach few of the leaves."""
+    leaves_a_tree = ensemble.leaf_count / len(ensemble)
+    return len(ensemble) * leaves_a_tree**0.5 * (10 + 2 * np.log2(leaves_a_tree))
 
 
 @cache

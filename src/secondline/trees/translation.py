@@ -63,11 +63,13 @@ class Translation:
             value = np.where(tested < 0, value, 0.0)
             nodes = Nodes(np.append(place[roots], count), tested, right, value, packed, low[runs], high[runs])
             ensembles.append(Ensemble(self.grid, nodes, base, trees.link, depth))
-        owned = [(owner, nodes) for owner, nodes in zip(self.columns.owner, self.splits, strict=True) if owner >= 0]
-        gains = np.zeros(len(self.grid.sizes))
-        for owner, nodes in owned:
-            gains[owner] += trees.gain[nodes].sum()
-        return Forest(tuple(ensembles), library, trees.rounding, gains)
+        owners, gains = {}, np.zeros(len(self.grid.sizes))
+        for native, owner, splits in zip(self.used.tolist(), self.columns.owner.tolist(), self.splits, strict=True):
+            if owner >= 0:
+                owners[native] = owner
+                gains[owner] += trees.gain[splits].sum()
+        outputs = tuple(range(len(ensembles)))
+        return Forest(tuple(ensembles), library, trees.rounding, gains, owners, outputs, trees.factor)
 
     def probes(self, column: int) -> Floats:
         """A value in each bin that the preprocessing accepts."""

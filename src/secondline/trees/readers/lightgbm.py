@@ -78,6 +78,7 @@ def read(estimator: Any) -> NativeTrees:
         link=LINKS.get(objective[1] if objective else "", "identity"),
         gain=with_leaves(joined("split_gain", float), 0),
         matrix=matrix,
+        factor=factor,
         categories=_categories(fields, np.flatnonzero(on_levels)),
         category_of=np.trunc,
         zero_is_missing=with_leaves((missing == ZERO_MISSING) & ~on_levels, False),

@@ -40,6 +40,8 @@ class NativeTrees:
     float32: bool = False
     """Whether inputs are rounded to float32."""
     rounding: float = 1e-12
+    factor: float = 1.0
+    """What the library's own leaf values were multiplied by."""
     categories: tuple[Ints, Ints] = field(default_factory=lambda: (np.empty(0, int), np.empty(0, int)))
     """Pairs of a node and a category that goes left there."""
     category_of: Callable[[Floats], Floats] = np.floor
@@ -52,7 +54,7 @@ def children(local: Ints, roots: Ints, counts: Ints) -> Ints:
     return np.where(local < 0, -1, local + np.repeat(roots, counts))
 
 
-def numbers(given: Any, columns: Ints, dtype: type, absent: float = 0.0) -> Floats:
+def numbers(given: Any, columns: Ints | slice, dtype: type, absent: float = 0.0) -> Floats:
     """Columns of a frame, an array or a sparse matrix, whose entries that are not stored become `absent`."""
     if sparse.issparse(given):
         entries = sparse.coo_array(sparse.csr_array(given)[:, columns])

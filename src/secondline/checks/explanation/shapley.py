@@ -1,0 +1,83 @@
+"""Global Shapley effects, and the contributions that they sum up."""
+
+import numpy as np
+import pandas as pd
+
+from secondline.charts import Chart, explanations
+from secondline.checks.explanation.subject import NEEDS, Study
+from secondline.checks.step import Check, Context
+from secondline.core.estimate import Estimate
+from secondline.core.result import Result, metric_key
+from secondline.core.settings import Settings
+from secondline.explain.association import mid_ranks
+from secondline.explain.budget import affordable_rows
+from secondline.explain.importance import shapley_effects
+from secondline.explain.players import players_of
+from secondline.explain.predictor import Predictor
+from secondline.explain.shapley import affordable_row_count, baseline_shap
+from secondline.explain.tables import stacked
+
+DOTTED_FEATURES, DOTTED_ROWS = 8, 75
+
+
+def measure(context: Context[Settings]) -> Result:
+    study = Study(context)
+    players = players_of(study.schema)
+    rows = affordable_rows(study.weights, affordable_row_count(study.outputs[0], len(players), study.budget), study.rng)
+    X, design = study.X[rows], study.subject.design.take(rows)
+    found = {
+        each: baseline_shap(each, X, X, weights=design.weights, budget=study.budget, rng=study.rng)
+        for each in study.outputs
+    }
+    effects = study.table(lambda each: shapley_effects(found[each], list(players), design))
+    dotted, shown = np.sort(study.rng.permutation(len(X))[:DOTTED_ROWS]), study.subject.leading[:DOTTED_FEATURES]
+    ranks = {
+        j: np.nan if study.schema[j].categorical else mid_ranks(study.schema[j], X[:, j], design.shares)[dotted]
+        for j in shown
+    }
+
+    def dots(predictor: Predictor) -> pd.DataFrame:
+        values = found[predictor].values[dotted]
+        parts = (
+            {
+                "row": np.arange(len(dotted)),
+                "feature": study.schema[j].name,
+                "rank": ranks[j],
+                "contribution": values[:, j],
+            }
+            for j in shown
+        )
+        return stacked(parts, ["row", "feature", "rank", "contribution"])
+
+    result = study.result(effects=effects, contributions=study.table(dots))
+    how = found[study.outputs[0]].method
+    result.notes.append(
+        f"Each row is set against all the others ({how}). The dots are {len(dotted)} of them, drawn at random."
+    )
+    for line in effects.to_dict("records"):
+        key = metric_key("shapley", *filter(None, [line.get("class")]), line["feature"])
+        result.metrics[key] = Estimate(line["share"], line["low"], line["high"])
+    return result
+
+
+def draw(result: Result) -> list[Chart]:
+    drawn = explanations.by_output(result.tables["effects"], "effects", explanations.shapley_effects)
+    dots = result.tables["contributions"]
+    return drawn + (
+        explanations.by_output(dots, "contributions", explanations.contributions) if dots["row"].nunique() > 1 else []
+    )
+
+
+CHECK = Check(
+    name="explanation.shapley",
+    title="Shapley effects",
+    about=(
+        "How is the variance of the model's output shared between its features? The shares add up to 100%, and an "
+        "interaction is split between its features. They need no outcomes. A share is negative where a feature "
+        "offsets a correlated one."
+    ),
+    measure=measure,
+    draw=draw,
+    needs=NEEDS,
+    order=25,
+)

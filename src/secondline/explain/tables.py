@@ -1,0 +1,61 @@
+"""What the tidy tables of all methods share."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from secondline.core.arrays import Floats, Ints
+from secondline.core.schema import Column
+from secondline.core.words import number
+from secondline.explain.predictor import Predictor
+
+
+def for_each_output(outputs: Sequence[Predictor], make: Callable[[Predictor], pd.DataFrame]) -> pd.DataFrame:
+    """The table of each output, with its `scale` and, for multiclass, its `class`."""
+    tables = []
+    for predictor in outputs:
+        table = make(predictor)
+        scale = table.get("scale", predictor.scale)
+        tables.append(table.assign(scale=scale, **({"class": predictor.label} if predictor.label else {})))
+    return pd.concat(tables, ignore_index=True)
+
+
+def stacked(parts: Iterable[dict[str, object]], columns: Sequence[str]) -> pd.DataFrame:
+    """One table from parts whose cells are arrays of one length, or single values to repeat."""
+    cells = [np.broadcast_arrays(*(np.asarray(part[name]) for name in columns)) for part in parts]
+    if not cells:
+        return pd.DataFrame(columns=list(columns))
+    return pd.DataFrame({name: np.concatenate([each[k] for each in cells]) for k, name in enumerate(columns)})
+
+
+def along(column: Column, points: Floats) -> dict[str, object]:
+    """`feature`, `value` and `label` of some points. Only a measured number has a value."""
+    is_number = column.measured(points) & (column.kind == "numeric")
+    return {"feature": column.name, "value": np.where(is_number, points, np.nan), "label": labels(column, points)}
+
+
+def labels(column: Column, points: Floats) -> list[str]:
+    """With as many digits as it takes to tell them apart."""
+    spelled = [column.spell(point) for point in points.tolist()]
+    for digits in range(4, 18):
+        if column.kind != "numeric" or len(set(spelled)) == len(spelled):
+            break
+        spelled = [
+            old if np.isnan(point) else number(point, digits) for point, old in zip(points, spelled, strict=True)
+        ]
+    return spelled
+
+
+def nearest_point(column: Column, points: Floats, values: Floats) -> Ints:
+    """For each value the position of its own point or, for a number, the nearest. `len(points)` for none."""
+    place = pd.Index(points).get_indexer(values)
+    numbers = np.flatnonzero(column.measured(points) & (not column.categorical))
+    if len(numbers):
+        middles = (points[numbers][1:] + points[numbers][:-1]) / 2
+        place = np.where(column.measured(values), numbers[np.searchsorted(middles, np.nan_to_num(values))], place)
+    return np.where(place < 0, len(points), place)
+
+
+def shares_at(column: Column, points: Floats, values: Floats, shares: Floats) -> Floats:
+    return np.bincount(nearest_point(column, points, values), shares, len(points) + 1)[:-1]

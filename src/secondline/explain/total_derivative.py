@@ -1,0 +1,58 @@
+"""Accumulated total derivative effects, or ATDEV (Liu and others 2018).
+
+When a feature rises, those that are correlated with it move too. Its total effect is its own accumulated local
+effect plus what comes through each of the others.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from secondline.core.arrays import Floats
+from secondline.explain.accumulated import Axis
+from secondline.explain.held import HeldRows
+from secondline.explain.splines import hats, knots_of
+
+KNOTS = 6
+REACH = 0.5
+"""Slopes are differences over this many standard deviations each way: a tree's are zero or huge over less."""
+
+
+@dataclass(frozen=True)
+class TotalEffect:
+    feature: int
+    points: Floats
+    own: Floats
+    through: dict[int, Floats]
+
+
+def total_effects(held: HeldRows, shares: Floats, features: Sequence[int], bins: int = 20) -> Iterator[TotalEffect]:
+    """For the numbers among these features."""
+    schema, X = held.predictor.schema, held.X
+    axes = [Axis.of(schema, X, shares, j, bins) for j, column in enumerate(schema) if not column.categorical]
+    moving = {axis.feature: axis for axis in axes if len(axis.edges) > 1}
+    slopes = {j: _slopes(axis, held, shares) for j, axis in moving.items()}
+    for axis in (moving[j] for j in features if j in moving):
+        values = X[:, axis.feature]
+        knots = knots_of(values[axis.on], KNOTS, shares[axis.on])
+        basis, through = hats(np.where(axis.on, values, knots[0]), knots), {}
+        steps_of_basis = np.diff(hats(axis.edges, knots), axis=0)
+        for other in (each for each in moving.values() if each is not axis):
+            weighted = basis.T * (shares * (axis.on & other.on))
+            centred = np.where(other.on, X[:, other.feature] - np.median(other.edges), 0)
+            heights = np.linalg.lstsq(weighted @ basis, weighted @ centred)[0]
+            steps = axis.bin_means(slopes[other.feature], shares) * (steps_of_basis @ heights)
+            through[other.feature] = axis.accumulate(steps, shares)
+        own = axis.accumulate(axis.bin_means(axis.change_across_bin(held), shares), shares)
+        yield TotalEffect(axis.feature, axis.edges, own, through)
+
+
+def _slopes(axis: Axis, held: HeldRows, shares: Floats) -> Floats:
+    values = np.where(axis.on, held.X[:, axis.feature], axis.edges[0])
+    reach = REACH * np.sqrt(np.cov(values, aweights=shares * axis.on, bias=True))
+    if held.predictor.schema[axis.feature].integer:
+        reach = np.ceil(reach)
+    ends = np.clip([values - reach, values + reach], axis.edges[0], axis.edges[-1])
+    below, above = held.output([axis.feature], ends[..., None])
+    return (above - below) / (ends[1] - ends[0]) * axis.on

@@ -1,0 +1,95 @@
+"""When the engine must stand aside, and what must not change its figures."""
+
+import subprocess
+import sys
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeRegressor
+from support.tree_models import awkward_data, both_paths, fitted
+
+from secondline.api import attribution, effects
+from secondline.api.inputs import as_model
+from secondline.explain.predictor import Predictor
+
+
+class Shifted(lightgbm.LGBMRegressor):
+    """Differs from its trees only on missing values, which the rows do not have."""
+
+    def predict(self, X, **more):
+        return super().predict(X, **more) + X["a"].isna()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "reason"),
+    [
+        (make_pipeline(PCA(), DecisionTreeRegressor(max_depth=3)), "mixes columns"),
+        (lightgbm.LGBMRegressor(n_estimators=3, linear_tree=True, verbose=-1), "linear models"),
+        (lightgbm.LGBMRegressor(n_estimators=3, reg_sqrt=True, verbose=-1), "differ from the model's own"),
+        (Shifted(n_estimators=3, verbose=-1), "differ from the model's own"),
+        (make_pipeline(FunctionTransformer(lambda X: np.sin(200 * X)), DecisionTreeRegressor(max_depth=3)), "differ"),
+        (xgboost.XGBRegressor(n_estimators=3, booster="gblinear"), "no trees"),
+    ],
+)
+def test_a_model_that_the_engine_would_misread_takes_the_general_path(estimator, reason):
+    X, y = awkward_data(0)
+    X = X[["a", "single"]]
+    model, matrix, _ = as_model(estimator.fit(X, y), X)
+    predictor = Predictor(model, matrix)
+    assert predictor.ensemble is None
+    assert reason in predictor.note
+    assert np.allclose(predictor.predict(matrix), estimator.predict(X))
+
+
+@pytest.mark.parametrize("name", ["xgboost binary", "lightgbm binary", "xgboost early", "lightgbm early"])
+def test_native_boosters_and_levels_in_another_order(name):
+    estimator, X, _ = fitted(name)
+    booster = estimator.get_booster() if "xgboost" in name else estimator.booster_
+    reordered = X.assign(job=X["job"].cat.reorder_categories(list("abcdefg")))
+    engine, _, matrix = both_paths(booster, reordered)
+    expected = estimator.predict_proba(X)[:, 1] if "binary" in name else estimator.predict(X)
+    assert np.allclose(engine.predict(matrix), expected, atol=1e-5)
+
+
+def test_columns_with_more_bins_than_a_byte_holds():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "x": np.where(rng.random(6000) < 0.1, np.nan, rng.random(6000)),
+            "code": pd.Categorical(rng.integers(600, size=6000)),
+        }
+    )
+    settings = {"max_bin": 2000, "min_child_samples": 2, "min_data_per_group": 2, "cat_smooth": 1, "verbose": -1}
+    y = np.sin(300 * X["x"].fillna(0)) * 3 + X["code"].astype(int) // 7 % 2
+    engine, general, matrix = both_paths(
+        lightgbm.LGBMRegressor(n_estimators=40, num_leaves=60, **settings).fit(X, y), X
+    )
+    assert engine.ensemble.grid.sizes.min() > 300
+    assert np.allclose(engine.predict(matrix), general.predict(matrix))
+
+
+def test_figures_do_not_depend_on_threads_or_on_blocks_of_rows(monkeypatch):
+    estimator, X, _ = fitted("lightgbm")
+    many = pd.concat([X] * 90)
+
+    def figures():
+        values = [attribution.baseline_shap(estimator, many, reference) for reference in (X[:1], X)]
+        return [*values, effects.h_statistics(estimator, many)[["h"]]]
+
+    alone = figures()
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    monkeypatch.setattr("secondline.trees.threads.STEPS_WORTH_A_THREAD", 100)
+    assert all(first.equals(second) for first, second in zip(alone, figures(), strict=True))
+    assert np.allclose(alone[1][-len(X) :], attribution.baseline_shap(estimator, X, X))
+    assert np.allclose(alone[2], effects.h_statistics(estimator, X)[["h"]])
+
+
+def test_the_checks_load_without_numba():
+    code = "import sys, secondline.checks.catalogue as c; c.built_in_checks(); sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
