@@ -39,9 +39,9 @@ class Entry:
 
     @property
     def wording(self) -> tuple[str, str]:
-        """The first sentence, and whatever follows it."""
-        first, *rest = re.split(r"(?<=\.) (?=[A-Z])", self.sentence, maxsplit=1)
-        return first, "".join(rest)
+        """Up to the end of the first sentence that holds a figure, and whatever follows."""
+        found = re.fullmatch(r"(.*?\b\d.*?\.) ([A-Z].*)", self.sentence)
+        return (found[1], found[2]) if found else (self.sentence, "")
 
     def details(self, previous: "Entry | None" = None) -> list[tuple[str, str]]:
         """What stands under the sentence, beside the evidence. Advice that was just given is not repeated."""

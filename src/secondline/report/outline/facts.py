@@ -74,6 +74,7 @@ def to_repeat(record: Record) -> Facts:
         ("Run at", record.created),
         ("Seed", str(record.outcome.seed)),
         *((f"Fingerprint of {name}", value) for name, value in record.fingerprints.items()),
+        ("False alarms allowed", listed((f"{a} {b:g}" for a, b in record.policy.false_alarms.items()), most=20)),
         ("MLflow run", record.mlflow.get("run_id")),
         ("Prefect flow run", record.prefect.get("flow_run_id")),
         ("Versions", ", ".join(f"{name} {version}" for name, version in record.versions.items())),
