@@ -33,8 +33,8 @@ def test_observes_that_complexity_buys_nothing_and_names_the_shape_at_fault():
     tables = outcome.results["interpretable.shapes"].tables
     assert set(tables["gaps"]["challenger"]) == {"EBM", "GAMI-Net"}
     assert tables["gaps"].iloc[0]["feature"] == "c"
-    assert tables["gaps"].iloc[0]["gap"] == pytest.approx(0.4 / np.sqrt(2), rel=0.25)
-    assert {*tables["pairs"].iloc[0][["first", "second"]]} == {"a", "d"}
+    assert tables["gaps"].iloc[0]["rms_gap"] == pytest.approx(0.4 / np.sqrt(2), rel=0.25)
+    assert {*tables["pairs"].iloc[0][["feature_a", "feature_b"]]} == {"a", "d"}
 
 
 def test_measures_the_gain_of_a_model_that_pairs_cannot_match():

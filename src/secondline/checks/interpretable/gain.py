@@ -14,7 +14,7 @@ from secondline.core.estimate import CONFIDENCE, Estimate
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion, metric_key
 from secondline.core.settings import Settings
-from secondline.core.words import listed, number, percent, with_interval
+from secondline.core.words import listed, percent, with_interval
 from secondline.models.wrappers import library_of, unwrap
 from secondline.stats.design import Design
 from secondline.stats.metrics import METRICS, headline_metric, measure_all, relative_gain
@@ -72,16 +72,16 @@ def measure(context: Context[Settings]) -> Result:
     }
     best = order[0]
     result.metrics["gain"] = gain = over_the_best(list(gains.values()), design)
-    comparison = (
-        f"Against the best challenger ({challengers[best].title}) the model's gain in test {task.loss_name} is "
-        f"{with_interval(gain, percent)}, with {METRICS[headline].title} {number(own[headline].value)} "
-        f"against {number(lines[best]['of_challenger'])}."
+    result.notes.append(
+        f"The model's gain over the best challenger, {challengers[best].title}, is {with_interval(gain, percent)}."
     )
-    result.notes.insert(0, comparison)
+    figures = f"{METRICS[headline].title} {own[headline].value:.3f} against {lines[best]['of_challenger']:.3f}"
+    sentence = _sentence(challengers[best].title, task.loss_name, gain, figures.replace("-", "−"))
+    if len(gains) > 1:
+        result.notes.append("That interval is wider than the chart's, since the same rows picked the best challenger.")
     if _readable_already(context):
         result.notes.append("The model under review is itself one of the interpretable kinds.")
     else:
-        sentence = f"The model's complexity buys nothing that matters. {comparison}"
         result.suspicions.append(
             Suspicion(NEEDLESS_COMPLEXITY.name, (), gain, None, sentence, "gains", claim="negligible")
         )
@@ -90,6 +90,19 @@ def measure(context: Context[Settings]) -> Result:
     if not case.has_train:
         result.notes.append("Without training rows, each challenger is cross-fitted on the test rows.")
     return result
+
+
+def _sentence(best: str, loss: str, gain: Estimate, figures: str) -> str:
+    if gain.high < 0:
+        excess = with_interval(gain.scaled(-1), percent)
+        return (
+            f"The model's complexity buys nothing: its test {loss} is {excess} above that of {best}, which a "
+            f"person can read, with {figures}."
+        )
+    return (
+        f"The model's complexity buys nothing that matters: it removes {with_interval(gain, percent)} of the test "
+        f"{loss} of {best}, which a person can read, with {figures}."
+    )
 
 
 def _readable_already(context: Context[Settings]) -> bool:

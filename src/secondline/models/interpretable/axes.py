@@ -33,7 +33,7 @@ class Axis:
             nodes = np.append(self.points, len(self) - 1.0)
             return nodes[np.nan_to_num(values, nan=-1).astype(np.intp)]
         if self.kind == "steps":
-            places = np.searchsorted(self.points, values, side="right")
+            places: Floats = np.searchsorted(self.points, values, side="right")
         else:
             places = np.interp(values, self.points, np.arange(len(self.points)))
         return np.where(np.isnan(values), len(self) - 1.0, places)

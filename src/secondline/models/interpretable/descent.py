@@ -71,7 +71,7 @@ def descend(
 
 def pack(arrays: Sequence[Floats], dtype: type = np.float32) -> tuple[Floats, list[Floats]]:
     """One flat copy of the arrays, for the optimiser, and views of it in their shapes."""
-    flat = np.concatenate([array.ravel() for array in arrays]).astype(dtype)
+    flat: Floats = np.concatenate([array.ravel() for array in arrays]).astype(dtype)
     pieces = np.split(flat, np.cumsum([array.size for array in arrays])[:-1])
     return flat, [piece.reshape(array.shape) for piece, array in zip(pieces, arrays, strict=True)]
 

@@ -46,7 +46,7 @@ def _axis(column: Column, binning: Any, coded: bool) -> tuple[Axis, list[int]]:
         return Axis("steps", np.asarray(binning, float)), [*range(1, len(binning) + 2), 0]
     labels = range(len(column.levels)) if coded else column.levels
     # InterpretML names a level by its text, and writes whole numbers and booleans as integers.
-    names = [str(int(x)) if isinstance(x, Real | np.bool_) and float(x).is_integer() else str(x) for x in labels]
+    names = [str(int(float(x))) if isinstance(x, Real | np.bool_) and float(x).is_integer() else str(x) for x in labels]
     return Axis("levels", np.arange(len(names))), [*(binning.get(name, -1) for name in names), 0]
 
 

@@ -1,9 +1,10 @@
 """What every interpretable estimator shares: scikit-learn's conventions around one fitted margin."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import Any, Self, TypeVar, dataclass_transform
+from typing import Any, Self, TypeVar, cast, dataclass_transform
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,7 @@ T = TypeVar("T")
 @dataclass_transform(eq_default=False, kw_only_default=True)
 def parameters(cls: type[T]) -> type[T]:
     """Make a class's annotated fields its keyword parameters. `fit` checks them against their types."""
-    return dataclass(cls, eq=False, repr=False, kw_only=True)  # type: ignore[call-overload]
+    return dataclass(cls, eq=False, repr=False, kw_only=True)
 
 
 @cache
@@ -52,7 +53,7 @@ class InterpretableEstimator(BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows that share a value of `groups` are held out together for early stopping."""
-        vars(self).pop("margins_", None)
+        self.__dict__.pop("margins_", None)
         self._check_parameters()
         frame = inputs.as_frame(X, self.categorical is not None)
         validate_data(self, X if hasattr(X, "columns") else frame.to_numpy(), y, skip_check_array=True)
@@ -84,9 +85,9 @@ class InterpretableEstimator(BaseEstimator, ABC):
 
     def _check_parameters(self) -> None:
         for field in fields(self):
-            value = getattr(self, field.name)
+            value, annotation = getattr(self, field.name), cast(Hashable, field.type)
             try:
-                if isinstance(_validator(field.type).validate_python(value), int | float) and isinstance(value, str):
+                if isinstance(_validator(annotation).validate_python(value), int | float) and isinstance(value, str):
                     raise BadInput(f"{field.name}={value!r}: give a number, not text.")
             except ValidationError as error:
                 raise BadInput(f"{field.name}={value!r}: {error.errors()[0]['msg']}.") from None

@@ -71,6 +71,7 @@ class _MonotoneNet(InterpretableEstimator):
         training = Training(problem, inputs, hidden, signs)
         if self.method == "signs" and signs.any():
             training.constrain_signs()
+        low, high = inputs.box
         penalties: list[float] = []
         for attempt in range(self.attempts):
             if self.method == "penalty" and signs.any():
@@ -78,7 +79,7 @@ class _MonotoneNet(InterpretableEstimator):
                 penalties.append(training.penalty)
             training.run(self.learning_rate / (1 + attempt), self.max_rounds, self.patience)
             network = training.finished()
-            certificate = certify(network, dict(enumerate(signs)), *inputs.box, self.certify_seconds)
+            certificate = certify(network, dict(enumerate(signs)), low, high, self.certify_seconds)
             if certificate:
                 return CertifiedNetwork(inputs, network, certificate, tuple(penalties))
             if certificate.counterexample:

@@ -109,7 +109,7 @@ def side_by_side(
         "effect_importance": leading(stacked((t, view.effect_importance()) for t, view in views.items()), "effect"),
         "feature_importance": leading(stacked((t, view.feature_importance()) for t, view in views.items()), "feature"),
         "curves": stacked((t, views[t].curve(term[0], CURVE_POINTS)) for term in mains[:curves] for t in holders[term]),
-        "surfaces": stacked((t, views[t].surface(*pair)) for pair, t in mapped.items()),
+        "surfaces": stacked((t, views[t].surface(pair[0], pair[1])) for pair, t in mapped.items()),
     }
     return {name: table for name, table in tables.items() if len(table)}
 

@@ -40,7 +40,7 @@ class _XNN(InterpretableEstimator):
     def ridge_functions(self, label: Any = None) -> pd.DataFrame:
         """Each centred ridge function, along the range that its index took in training."""
         model = self._margin_for(label)
-        indices = np.linspace(*model.index_ranges, CURVE_POINTS, axis=1)
+        indices = np.linspace(model.index_ranges[0], model.index_ranges[1], CURVE_POINTS, axis=1)
         effects = model.ridges.forward(indices)[0] - model.means[:, None]
         ridge = np.repeat(np.arange(len(indices)), CURVE_POINTS)
         return pd.DataFrame({"ridge": ridge, "index": indices.ravel(), "effect": effects.ravel()})
