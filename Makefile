@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint docs bench
 
 install: $(VENV)/.installed
 
@@ -25,6 +25,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python docs/generate.py
+	$(BIN)/python -m secondline.plan.json_schema > docs/plan.schema.json
 
 bench: install
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[peers]"

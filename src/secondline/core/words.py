@@ -1,13 +1,18 @@
 """Numbers and lists as they read in a sentence."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 
 from secondline.core.estimate import Estimate
 
 
-def number(value: float, digits: int = 3) -> str:
-    """About `digits` significant digits, without an exponent in the usual range."""
+def number(value: float, digits: int | None = None) -> str:
+    """About `digits` significant digits, without an exponent in the usual range. By default 3, and '1.29 billion'."""
+    if digits is None and 1e6 <= abs(value) < 1e15:
+        thousands = int(math.log10(abs(value))) // 3
+        return f"{number(value / 1000**thousands)} {('million', 'billion', 'trillion')[thousands - 2]}"
+    digits = digits or 3
     if not math.isfinite(value):
         return "unknown" if math.isnan(value) else ("∞" if value > 0 else "−∞")
     plain = 10 ** (digits - 1) <= abs(value) < 1e15
@@ -22,7 +27,12 @@ def with_interval(estimate: Estimate, spell: Callable[[float], str] = number) ->
     """'31% (27% to 35%)'."""
     if math.isnan(estimate.low):
         return spell(estimate.value)
-    return f"{spell(estimate.value)} ({spell(estimate.low)} to {spell(estimate.high)})"
+    figures = [spell(each) for each in (estimate.value, estimate.low, estimate.high)]
+    if all(re.fullmatch(r"−?0\.[1-9]\d*", each) for each in figures):
+        # Rounding drops trailing zeros, and '0.76 (0.728 to 0.793)' reads as less exact than it is.
+        decimals = max(len(each.partition(".")[2]) for each in figures)
+        figures = [each + "0" * (decimals - len(each.partition(".")[2])) for each in figures]
+    return "{} ({} to {})".format(*figures)
 
 
 def listed(names: Iterable[object], most: int = 6) -> str:

@@ -143,7 +143,7 @@ CHECK = Check(
     name="performance.calibration",
     title="Calibration",
     about=(
-        "When the model says 10%, does it happen 10% of the time? A calibrated model follows the diagonal, within "
+        "Do outcomes average what was predicted, at every level? A calibrated model follows the diagonal, within "
         "the bands. Good calibration says nothing about ranking, and it can hide errors that cancel between segments."
     ),
     measure=measure,
