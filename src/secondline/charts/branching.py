@@ -1,15 +1,17 @@
 """A drawn tree. It grows to the right, which leaves room for long conditions."""
 
+import re
 from typing import Any
 
 import pandas as pd
 
 from secondline.charts.chart import Spec, axis_title, inline, layered, tooltip
-from secondline.charts.heat import DEEP, shades
+from secondline.charts.heat import shades
 from secondline.charts.labels import shortened, speller, wrapped
-from secondline.charts.style import FAINT, INK, PAGE_WIDTH
+from secondline.charts.style import DIVERGING, FAINT, INK, PAGE_WIDTH
 
 _GAP, _LINE = 22, 13
+_PALE = ("#f7fafd", "#74b3da")
 
 
 def tree(
@@ -37,17 +39,18 @@ def tree(
     step = min(200.0, (PAGE_WIDTH + _GAP) / (max(depth, default=0) + 1))
     letters = int((step - _GAP - 10) / 5.9)
     spell = speller(frame[value], percent)
-    conditions = [wrapped(str(text), letters, 2) for text in frame[label]]
+    conditions = [wrapped(_bare(str(text)), letters, 2) for text in frame[label]]
     figures = frame[value].map(spell) + ("  ·  " + frame[detail].map(str) if detail else "")
     facts = [
         [text] if len(text) <= letters else [shortened(x, letters) for x in text.split("  ·  ", 1)] for text in figures
     ]
     box = _LINE * max((len(a) + len(b) for a, b in zip(conditions, facts, strict=True)), default=1) + 10
-    scale, shade = shades(frame[value], diverging)
+    # Only the pale part of the colours, on which small letters stay legible.
+    scale = shades(frame[value], diverging)[0] | {"range": list(DIVERGING[1:-1] if diverging else _PALE)}
     left, middle = pd.Series(depth) * step, pd.Series(level) * (box + 8) + box / 2
     first = middle - _LINE / 2 * pd.Series([len(a) + len(b) - 1 for a, b in zip(conditions, facts, strict=True)])
     boxes = frame.assign(_left=left, _right=left + step - _GAP, _top=middle - box / 2, _bottom=middle + box / 2)
-    boxes = boxes.assign(_words=left + 7, _condition=conditions, _facts=facts, _first=first, _deep=shade > DEEP)
+    boxes = boxes.assign(_words=left + 7, _condition=conditions, _facts=facts, _first=first)
     boxes = boxes.assign(_second=first + _LINE * pd.Series(map(len, conditions)))
     boxes["_marked"] = frame[highlight].astype(bool) if highlight else False
     links = [
@@ -62,7 +65,6 @@ def tree(
     corners = _at("_left", "_top") | {"x2": {"field": "_right"}, "y2": {"field": "_bottom"}}
     outline = {"stroke": _either("_marked", INK, FAINT), "strokeWidth": _either("_marked", 2.2, 0.8)}
     words = {"type": "text", "align": "left", "baseline": "middle", "lineHeight": _LINE, "fontSize": 10.5}
-    ink = {"color": _either("_deep", "white", INK)} | tips
     layers = [
         {
             "data": inline(pd.DataFrame(links)),
@@ -72,11 +74,16 @@ def tree(
         {"mark": {"type": "rect", "cornerRadius": 4}, "encoding": corners | outline | {"fill": shading} | tips},
         {
             "mark": words | {"fontWeight": 700},
-            "encoding": _at("_words", "_first") | ink | {"text": {"field": "_condition"}},
+            "encoding": _at("_words", "_first") | tips | {"text": {"field": "_condition"}},
         },
-        {"mark": words, "encoding": _at("_words", "_second") | ink | {"text": {"field": "_facts"}}},
+        {"mark": words, "encoding": _at("_words", "_second") | tips | {"text": {"field": "_facts"}}},
     ]
     return layered(boxes, layers, float(max(boxes["_bottom"], default=20)), float(max(boxes["_right"], default=20)))
+
+
+def _bare(condition: str) -> str:
+    """A lone condition needs no brackets around its alternatives."""
+    return re.sub(r"^\(([^()]* or [^()]*)\)$", r"\1", condition)
 
 
 def _layout(above: list[int | None]) -> tuple[list[int], list[float]]:

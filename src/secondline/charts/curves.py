@@ -99,14 +99,19 @@ class _Painter:
     def _curve(self, part: pd.DataFrame, ice: pd.DataFrame | None, right: int) -> Spec:
         across = measure(str(self.x), "")
         across["scale"] |= {"range": [3, right - 3], "nice": False}
-        across["axis"] |= {"orient": "bottom", "grid": False, "tickCount": max(3, right // 55)}
+        across["axis"] |= {
+            "orient": "bottom",
+            "grid": False,
+            "labelFlush": right < self.width,
+            "tickCount": max(3, right // 55),
+        }
         if part[self.x].dtype.kind == "M":
             across |= {"type": "temporal", "scale": {"type": "utc", "range": [3, right - 3]}}
         shape = {"interpolate": "step"} if self.steps else {}
         shared = {"x": across} | self.series
         layers = self._density(across, max(2, min(8, right // part[self.x].nunique() - 2)))
         if ice is not None and len(ice):
-            thin = {"type": "line", "color": GREY, "strokeWidth": 0.7, "opacity": 0.35} | shape
+            thin = {"type": "line", "color": GREY, "strokeWidth": 0.7, "opacity": 0.5} | shape
             encoding = {"x": across, "y": self.up, "detail": {"field": self.line}}
             layers.append(
                 {"data": inline(ice[[self.x, self.up["field"], self.line]]), "mark": thin, "encoding": encoding}

@@ -7,7 +7,7 @@ from secondline.charts.labels import speller
 from secondline.charts.style import DIVERGING, INK, LETTER_WIDTH, SEQUENTIAL
 
 CELL_FIGURES = "cell figures"
-DEEP = 0.58
+_DEEP = 0.58
 """From this depth of shade, text is white."""
 _WIDEST = 520
 
@@ -42,7 +42,7 @@ def heatmap(
     across["axis"] |= {"domain": False}
     down["scale"] |= {"reverse": upward}
     scale, depth = shades(frame[value], diverging, centre)
-    frame = frame.assign(_text=_figures(frame[value], percent, width / across_count), _deep=depth > DEEP)
+    frame = frame.assign(_text=_figures(frame[value], percent, width / across_count), _deep=depth > _DEEP)
     legend = {
         "orient": "right",
         "gradientLength": min(160, max(60, step * down_count - 20)),
@@ -66,7 +66,7 @@ def heatmap(
 
 def _figures(values: pd.Series, percent: bool, room: float) -> list[str]:
     """With as many digits as fit a cell, or none."""
-    for digits in (3, 2):
+    for digits in (2,) if percent or not values.abs().max() > 1 else (3, 2):
         texts = [text.replace("< ", "<") for text in map(speller(values, percent, digits), values)]
         if max(map(len, texts), default=0) * LETTER_WIDTH * 0.9 + 6 <= room:
             return texts

@@ -106,7 +106,7 @@ def strips(frame: pd.DataFrame, *, label: str, value: str, title: str, shade: st
     frame, side, text_height = labels_down(frame, label)
     frame = frame.assign(_spread=_swarm(frame, value))
     ends = {"values": [0, 1], "labelExpr": "datum.value ? 'high' : 'low'", "gradientLength": 120}
-    scale = {"domain": [0, 1], "range": [DIVERGING[0], "#b9a9c4", RED]}
+    scale = {"domain": [0, 1], "range": [DIVERGING[0], "#9a7fb8", RED], "interpolate": "rgb"}
     shading = {"field": shade, "type": "quantitative", "title": shade_title, "scale": scale, "legend": ends}
     encoding = {
         "y": side,

@@ -16,7 +16,7 @@ _SHARE = re.compile(r"(^|_)(share|coverage)($|_)|_rate$")
 _P_VALUE = re.compile(r"(^|_)p_value($|_)|(^|_)p$")
 _NOT_A_COUNT = re.compile(r"^(row|position|year|seed|node|parent)$")
 _CAPITALS = (
-    "ale anova auc ece gdf ice ks mae mse pd psi rmse roc se shap smd vif air iv woe sd h r2 df cv ffnn ebm gam glm"
+    "ale anova auc ece gdf ice ks mae mse pd psi rmse roc se shap smd vif air iv woe sd h lime df cv ffnn ebm gam glm"
 )
 _SPELLINGS = {word: word.upper() for word in _CAPITALS.split()} | {
     word.lower(): word
