@@ -20,6 +20,7 @@ from secondline.reasons.principal import NONE
 
 MOST_LISTED, MOST_STEPS = 30, 8
 EXAMPLES = {"A narrow decline": 0.1, "A typical decline": 0.5, "A clear decline": 0.9}
+_HOW_TO_READ = "Orange raises the score and blue lowers it; (the rest) sums the smaller steps. Dashed: the threshold."
 
 NO_REASON = Kind(
     "no_reason",
@@ -126,7 +127,7 @@ def draw(result: Result) -> list[charts.Chart]:
             rule=head["cut_off"],
         )
         heading = f"{title}: test row {head['row']}, scored {number(head['score'])}"
-        drawn.append(charts.Chart(heading, spec, "examples", "The dashed line is the threshold."))
+        drawn.append(charts.Chart(heading, spec, "examples", _HOW_TO_READ))
     return drawn
 
 

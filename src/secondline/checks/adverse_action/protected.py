@@ -10,7 +10,7 @@ from secondline.checks.step import Check, Context
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion, metric_key
 from secondline.core.settings import Settings
-from secondline.core.words import number, percent, with_interval
+from secondline.core.words import listed, number, percent, with_interval
 from secondline.explain.players import players_of
 
 PROTECTED_REASON = Kind(
@@ -42,20 +42,22 @@ def measure(context: Context[Settings]) -> Result:
         apart = players_of(schema, {f"{group} (the rest)": members for group, members in groups.items()})
         reasons = reasoner_of(context).reasons(reasons.X, reasons.reference, apart)
         result.notes.append("Protected attributes and proxies are ranked apart from their feature groups.")
-    lines = []
+    lines, by_feature = [], {}
     for (feature, attribute), strength in suspects.items():
         share = declined.share(reasons.cited[:, reasons.names.index(feature)])
         lines.append([feature, attribute, f"proxy ({strength})" if strength else "protected", *share.cells().values()])
         told = f"is a principal reason for {with_interval(share, percent)} of declined rows."
         if strength:
-            sentence, about = f"{feature}, a proxy for {attribute} ({strength}), {told}", (feature, attribute)
+            attributes = [each for name, each in suspects if name == feature]
+            sentence, about = f"{feature}, a proxy for {listed(attributes)}, {told}", (feature, *attributes)
             suspicion = Suspicion(PROXY_REASON.name, about, share, None, sentence, "cited", claim="observation")
         else:
             result.metrics[metric_key("protected", feature)] = share
             suspicion = Suspicion(
                 PROTECTED_REASON.name, (feature,), share, None, f"Protected {feature} {told}", "cited"
             )
-        result.suspicions.append(suspicion)
+        by_feature[feature] = suspicion
+    result.suspicions = list(by_feature.values())
     if lines:
         result.tables["cited"] = pd.DataFrame(lines, columns=_COLUMNS)
     elif associations:

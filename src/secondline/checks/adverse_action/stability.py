@@ -7,7 +7,6 @@ import pandas as pd
 from pydantic import Field
 
 from secondline import charts
-from secondline.case.decision import NAMED_REFERENCES
 from secondline.checks.adverse_action.declined import DECLINED, reasoner_of
 from secondline.checks.shared.predictor import PREDICTOR
 from secondline.checks.step import Check, Context
@@ -25,6 +24,12 @@ from secondline.stats.proportions import Proportion
 
 ROWS_FOR_TREES, ROWS = 1_000, 250
 MEASURES = {"same_first": "Same first reason", "first_kept": "First reason still given", "overlap": "Reasons in common"}
+REFERENCES = {
+    "all": "all applicants",
+    "just_accepted": "those just accepted",
+    "accepted": "a typical accepted applicant",
+    "boundary": "the nearest accepted point",
+}
 
 UNSTABLE_REASONS = Kind(
     "unstable_reasons",
@@ -63,15 +68,16 @@ def measure(context: Context[StabilitySettings]) -> Result:
     if len(rows) < len(own.X):
         result.rows, result.notes = len(rows), [f"{len(rows):,} of the declined test rows were drawn at random."]
     found = []
-    for name in (name for name in NAMED_REFERENCES if name != own.reference.name):
+    for name in (name for name in REFERENCES if name != own.reference.name):
         try:
-            found.append(_agreement(name, f"Reference: {name}", own, rows, reasoner.reasons(own.X[rows], name), design))
+            theirs = reasoner.reasons(own.X[rows], name)
+            found.append(_agreement(name, f"Compared with {REFERENCES[name]}", own, rows, theirs, design))
         except NotApplicable as reason:
             result.notes = list(dict.fromkeys([*result.notes, str(reason)]))
     if found:
         worst = min(found, key=lambda each: each.figures["first_kept"].value)
         lost = worst.figures["first_kept"].scaled(-1, 1)
-        sentence = f"Against '{worst.name}', {with_interval(lost, percent)} of first reasons would not be given at all."
+        sentence = f"{worst.title}, {with_interval(lost, percent)} of first reasons would not be given at all."
         result.suspicions.append(_observed(REFERENCE_DEPENDENT, lost, sentence))
     budget, repeats = context.settings.budget, context.settings.repeats
     perturber = Perturber(case.model.schema, reasoner.references.X, levels="fixed")

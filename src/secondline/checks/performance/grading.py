@@ -1,6 +1,7 @@
 """Each row's grade, which the rating tests share."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from secondline.core.errors import BadInput, NotApplicable, nearest
 from secondline.core.schema import Column
 from secondline.core.words import counted
 from secondline.data.sample import Sample
-from secondline.stats.binning import Bins
 
 MOST_GRADES = 40
 UNGRADED = -1
@@ -60,8 +60,8 @@ def measure(context: Context[Any]) -> Grading:
         names = names or _by_risk(case, column)
         codes = {key: _positions(column, s.column(column.name), names) for key, s in case.samples.items()}
     else:
-        bands = Bins(Column("score", "numeric"), np.array(rating.bands))
-        names = names or bands.labels[: bands.ordinary][:: int(case.decision.against)]
+        ends = [f"{100 * end:.10g}%" for end in (0, *rating.bands, 1)]
+        names = names or [f"{low} to {high}" for low, high in pairwise(ends)][:: int(case.decision.against)]
         codes = {key: _bands(case, scores) for key, scores in case.predictions.items()}
     if not 2 <= len(names) <= MOST_GRADES:
         raise NotApplicable(f"The rating tests take 2 to {MOST_GRADES} grades, not {len(names):,}.")
