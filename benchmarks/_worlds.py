@@ -257,10 +257,10 @@ def fault_of(world, name):
     return Fault(kind, tuple(sorted(f"x{j}" for j in members)), lambda frame: sign * (shape(frame) - centre))
 
 
-def with_term(world, shape, worth):
+def with_term(world, shape, worth, shift=None):
     """The world with a further true term, sized so that a model without it, but right on average, loses `worth`
     of its MSE or log loss. Also the constant that such a model adds to its margin."""
-    pilot = world.features(20_000, np.random.default_rng([world.seed, 4]))
+    pilot = world.features(20_000, np.random.default_rng([world.seed, 4]), shift)
     base, term = world.margin(pilot), shape(pilot)
     if world.task == "regression":
         noise = np.exp(np.clip(world.standard(pilot, 0), -2, 2) - 0.5).mean() if "uneven" in world.noise else 1
@@ -335,8 +335,8 @@ DRIFTS = ["covariate", "concept", "both", "covariate"]
 def drifted_case(seed, rows=5000):
     """A case whose newest sample has moved, and the kinds that it should get.
 
-    The model is the old truth or, in half of the runs, a LightGBM fitted to the training rows. The moved sample is
-    `test` or a further one. Inputs move by 0.5 to 1 standard deviation, or spread out. A change of concept is
+    The model is the old truth or, in half of the runs, a LightGBM or a linear model of the training rows. The moved
+    sample is `test` or a further one. Inputs move by 0.5 to 1 standard deviation, or spread out. A change of concept is
     worth 5% of the residual variance or 3% of log loss.
     """
     world, rng = World.draw(seed), np.random.default_rng([seed, 6])
@@ -348,7 +348,7 @@ def drifted_case(seed, rows=5000):
         latent[:, moved] = latent[:, moved] * stretch + step
         return latent
 
-    new = world
+    new, moving = world, None if planted == "concept" else shift
     if planted != "covariate":
         change = rng.choice(["level", "slope", "curve", "product", "levels", "step"])
         if change == "level":
@@ -365,11 +365,11 @@ def drifted_case(seed, rows=5000):
                 if change == "slope"
                 else fault_of(world, change).shape
             )
-            new = with_term(world, shape, 0.05 if world.task == "regression" else 0.03)[0]
+            new = with_term(world, shape, 0.05 if world.task == "regression" else 0.03, moving)[0]
     train, model = world.sample(rows, "train"), world.mean
     if rng.random() < 0.5:
-        model = "lightgbm"
-    newest = new.sample(rows, "newest", None if planted == "concept" else shift)
+        model = "lightgbm" if rng.random() < 0.6 else "linear"
+    newest = new.sample(rows, "newest", moving)
     if rng.random() < 0.5:
         case = world.case(model, newest, train=train)
     else:

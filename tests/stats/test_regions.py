@@ -62,4 +62,4 @@ def test_it_grows_the_weighted_tree_that_scikit_learn_grows():
 def test_conditions_on_one_column_merge():
     at_most = Condition(SCHEMA[0], 0, high=30, missing=True)
     region = Region().narrowed(at_most).narrowed(Condition(SCHEMA[0], 0, high=22).opposite())
-    assert (region.rule, region.features) == ("(22 < age ≤ 30 or is missing)", ("age",))
+    assert (region.rule, region.features) == ("22 < age ≤ 30 or is missing", ("age",))

@@ -65,6 +65,14 @@ class Condition:
             return f"{name} is not {_either(others + ['missing'] * (self.has_gaps and not gaps) or ['missing'])}"
         return f"({self._interval()} or is {_either(apart)})" if apart else self._interval()
 
+    @property
+    def bare_rule(self) -> str:
+        """Without the brackets that an alternative needs beside other conditions."""
+        bounded = (
+            not self.column.categorical and self.low < self.high and (self.low, self.high) != (-math.inf, math.inf)
+        )
+        return self.rule[1:-1] if bounded and (self.codes or (self.missing and self.has_gaps)) else self.rule
+
     def _interval(self) -> str:
         name, spell = self.column.name, self.column.spell
         if self.high == math.inf:
@@ -109,6 +117,8 @@ class Region:
     @property
     def rule(self) -> str:
         """'x1 > 1.2 and x4 ≤ −0.8'."""
+        if len(self.conditions) == 1:
+            return self.conditions[0].bare_rule
         return " and ".join(each.rule for each in self._in_order) or "all rows"
 
     @property

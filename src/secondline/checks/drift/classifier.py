@@ -75,7 +75,9 @@ def measure(context: Context[Settings]) -> Result:
         lines.append((new, old, found.rows, found.auc.value, found.auc.low, found.auc.high, found.psi, found.p_value))
         order = np.argsort(-found.reliance, kind="stable")[:MOST_RANKED]
         ranked += [
-            (new, schema[j].name, found.reliance[j]) for j in order if found.p_value < 0.01 and found.reliance[j]
+            (new, schema[j].name, found.reliance[j])
+            for j in order
+            if found.p_value < 0.01 and found.reliance[j] >= 0.01
         ]
         names = tuple(schema[j].name for j in order[:MOST_NAMED] if found.reliance[j] >= found.reliance.max() / 3)
         sentence = (
@@ -105,7 +107,11 @@ def draw(result: Result) -> list[charts.Chart]:
     table, drawn = result.tables["separation"], []
     if len(table):
         spec = charts.intervals(table, label="sample", value="auc", title="AUC against the baseline", rule=0.5)
-        drawn.append(charts.Chart("How well each sample can be told apart", spec, "separation", "At 0.5, not at all."))
+        drawn.append(
+            charts.Chart(
+                "How well each sample can be told apart", spec, "separation", "At 0.5 the samples cannot be told apart."
+            )
+        )
     if "reliance" in result.tables:
         ranked = result.tables["reliance"]
         color = "sample" if ranked["sample"].nunique() > 1 else None

@@ -28,6 +28,7 @@ LEAST_OVERLAP = 0.1
 LEAST_NOISE = 0.1
 """A smaller rise in loss between like rows could come from matching them imperfectly."""
 MOST_CLASSES, MOST_NAMED = 4, 4
+MODEL_NAME, STAND_IN_NAME = "The model", "A quick model fitted here"
 
 
 @dataclass
@@ -62,20 +63,15 @@ def _compare(context: Context[Settings], names: Part) -> _Comparison:
     honest = np.concatenate(list(stand_in.predictions.values())) if stand_in else honest
     if honest is not None:
         _split(found, pair, overlap, task.loss(pair.y, honest), context.rng(*names, "loss"))
-        found.line["loss_of"] = "a stand-in" if stand_in else "the model"
+        found.line["measured_with"] = STAND_IN_NAME if stand_in else MODEL_NAME
     if overlap.share < LEAST_OVERLAP:
         found.inconclusive = f"Too few rows of {old} and {new} are alike to tell whether the outcomes have changed."
         return found
     views = [view for view in views_of(task, pair.y, predictions) if not too_few(view.task, view.y, pair.design)]
-    tested = []
-    for view in views[:MOST_CLASSES]:
-        start = None if old == "train" else view.problem(pair.design).margin
-        change = overlap.change(view.task, view.y, start, context.rng(*names, view.label))
-        tested.append(
-            _of_mean(
-                case, pair, view, change, predictions, len(views[:MOST_CLASSES]), _accounting(found, task.loss_name)
-            )
-        )
+    views, more, tested = views[:MOST_CLASSES], _accounting(found, task.loss_name), []
+    for view in views:
+        change = overlap.change(view.problem(pair.design), old != "train", context.rng(*names, view.label))
+        tested.append(_of_mean(case, pair, view, change, predictions, len(views), more))
     found.suspicions[:0] = sorted(tested, key=lambda each: (max(each.p_value or 0, 1e-4), -each.size.value))[:1]
     if found.suspicions and tested:
         lead = found.suspicions[0]
@@ -101,6 +97,9 @@ def _split(found: _Comparison, pair: Pair, overlap: Overlap, loss: Floats, rng: 
     }
     size = design.estimate(concept / after)
     p_value = design.p_above(concept - after.scaled(LEAST_NOISE))
+    if p_value > 0.05:
+        # With so wide a margin, chance all but never gets this far: it need not dilute the other tests.
+        return
     sentence = (
         f"From {pair.old.name} to {pair.new.name}, the outcomes of like rows became harder to predict, with no "
         f"clear change in their mean. That accounts for {with_interval(size, percent)} of the loss on {pair.new.name}."
@@ -110,7 +109,7 @@ def _split(found: _Comparison, pair: Pair, overlap: Overlap, loss: Floats, rng: 
 
 
 def _accounting(found: _Comparison, loss_name: str) -> str:
-    if found.line.get("loss_of") != "the model":
+    if found.line.get("measured_with") != MODEL_NAME:
         return ""
     total, covariate, concept = (
         number(found.parts[key].value, 2) for key in ("loss_change", "covariate_part", "concept_part")
@@ -167,19 +166,20 @@ def measure(context: Context[Settings]) -> Result:
         "baseline",
         "rows",
         "overlap_share",
-        "loss_of",
+        "measured_with",
         "loss_before",
         "loss_after",
         "changed_effects",
         "p_value",
     ]
-    blank = dict.fromkeys(columns, math.nan) | {"loss_of": "", "changed_effects": ""}
+    blank = dict.fromkeys(columns, math.nan) | {"measured_with": "", "changed_effects": ""}
     result.tables["comparisons"] = pd.DataFrame([blank | found.line for found in comparisons.values()])
     if lines:
         result.tables["loss"] = pd.DataFrame(lines)
-    if any(found.line.get("loss_of") == "a stand-in" for found in comparisons.values()):
+    if any(found.line.get("measured_with") == STAND_IN_NAME for found in comparisons.values()):
         result.notes.append(
-            "The model's loss on its training rows flatters it, so from train to test a stand-in's loss is split."
+            "The model's loss on its own training rows is too good to compare with. So the change from train to test "
+            "is measured with a quick model fitted here, on rows that it did not see."
         )
     if waiting := [sample.name for sample in case.holdouts if not sample.has_outcomes]:
         result.notes.append(f"Not tested, since the outcomes have not arrived: {listed(waiting)}.")
@@ -195,7 +195,7 @@ def draw(result: Result) -> list[charts.Chart]:
     spec = charts.intervals(
         table, label="part", value="change", title="Change in loss from the baseline", color=color, rule=0
     )
-    return [charts.Chart("What changed the loss", spec, "loss", "The first two parts add up to the whole.")]
+    return [charts.Chart("What changed the loss", spec, "loss", "The two parts add up to the whole change.")]
 
 
 CHECK = Check(

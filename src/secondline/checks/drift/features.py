@@ -25,6 +25,10 @@ from secondline.stats.task import Task
 from secondline.stats.within import mean_within
 
 MOST_LISTED, HISTOGRAMS, MOST_NAMED, NAMING_LEVEL = 60, 5, 6, 0.005
+_PSI_NOTE = (
+    "By convention, a PSI beyond the dashed line is a shift. The score has its own table and raises no finding: it "
+    "moves only if the inputs do, or because a model scores its own training rows more boldly."
+)
 
 
 @dataclass(frozen=True)
@@ -152,9 +156,12 @@ def draw(result: Result) -> list[charts.Chart]:
         spec = charts.bars(
             shown, label="feature", value="psi", title="PSI", color="sample" if several else None, rule=0.1
         )
-        drawn.append(charts.Chart("The columns that moved most", spec, "features", "By convention, 0.1 is a shift."))
+        drawn.append(charts.Chart("The columns that moved most", spec, "features", _PSI_NOTE))
     panels = shares.assign(panel=shares["feature"] + (" in " + shares["sample"] if several else ""))
-    return [*drawn, charts.Chart("Before and after", histograms(panels, "panel"), "histograms")]
+    return [
+        *drawn,
+        charts.Chart("Each column's distribution, baseline against sample", histograms(panels, "panel"), "histograms"),
+    ]
 
 
 CHECK = Check(

@@ -11,11 +11,11 @@ from secondline.checks.shared.rows import View, too_few, views_of
 from secondline.checks.step import Context, Resource
 from secondline.core.arrays import Floats
 from secondline.core.settings import Settings
-from secondline.stats.bias.causes import Cause, diagnose
+from secondline.stats.bias.causes import Cause, diagnose, near_misses
 from secondline.stats.bias.grid import Grid
 from secondline.stats.bias.search import Search
 
-FOLDS = 10
+FOLDS, NEAR_MISSES = 10, 5
 
 
 class SearchSettings(Settings):
@@ -31,8 +31,8 @@ class Diagnosed:
     """The predictions after every correction found, each fitted without the row."""
     causes: list[tuple[int, Cause]] = field(default_factory=list)
     """Each with the position of its view, the largest first. P-values allow for the number of classes."""
-    closest: tuple[tuple[str, ...], float] | None = None
-    """Where nothing was found: the columns and p-value of the term that came closest."""
+    closest: list[tuple[tuple[str, ...], float, Floats]] = field(default_factory=list)
+    """Where no term entered: the columns, p-values and rows' savings of those that came closest."""
     rescaled: bool = False
 
     @property
@@ -58,9 +58,9 @@ def _search(context: Context[SearchSettings]) -> Diagnosed:
     for k in order:
         view = views_of(held.task, held.sample.y, found.repaired)[k]
         search = search_of(view).run(settings.most_terms)
-        if search.closest and not found.closest:
-            names = tuple(grid.schema[position].name for position in search.closest.term.positions)
-            found.closest = names, min(1.0, search.closest.p_value * len(order))
+        if not search.entered and not found.closest:
+            misses = near_misses(search, folds, NEAR_MISSES)
+            found.closest = [(names, min(1.0, p_value * len(order)), saved) for names, p_value, saved in misses]
         if search.kept:
             diagnosis = diagnose(search, folds)
             found.repaired = view.applied(found.repaired, diagnosis.correction)

@@ -28,7 +28,7 @@ from secondline.stats.task import Task
 
 MOST_TERMS, NAMED, WORTH_NAMING, FEWEST_ROWS = 10, 3, 0.1, 30
 LARGEST_REGION = 0.3
-SCALE, REST = "the scale of the predictions", "the rest, spread thinly"
+SCALE, REST = "the scale of the predictions", "all else, in many small differences"
 
 BENCHMARK_EDGE = Kind(
     "benchmark_edge",
@@ -54,7 +54,14 @@ def measure(context: Context[Settings]) -> Result:
         result.notes.append("No benchmark clearly beats the model overall.")
         return result
     parts = _sources(context, held, found.leading_view, predictions[best], losses[best])
-    lines = [{"benchmark": best, "source": name, **gain.cells("gain")} for name, (_, gain) in parts.items()]
+    lines = [
+        {
+            "benchmark": best,
+            "source": _heading(name),
+            **gain.cells("gain"),
+        }
+        for name, (_, gain) in parts.items()
+    ]
     result.tables = {"sources": pd.DataFrame(lines)} | result.tables
     ranked = sorted(parts, key=lambda name: -parts[name][1].value)
     named = [name for name in ranked if name != REST and parts[name][1].value >= WORTH_NAMING * edge.value][:NAMED]
@@ -72,6 +79,11 @@ def measure(context: Context[Settings]) -> Result:
         Suspicion(BENCHMARK_EDGE.name, features, edge, p_value, sentence, "sources", claim="observation")
     )
     return result
+
+
+def _heading(phrase: str) -> str:
+    short = phrase.removeprefix("the ")
+    return short[0].upper() + short[1:]
 
 
 def _sources(
@@ -94,7 +106,7 @@ def _sources(
         search.scale_terms.pop("scale", None)
         search.run(MOST_TERMS)
         steps[SCALE][1].extend(trial.columns for trial in search.kept if not trial.term.positions)
-        for members in sorted(grouped(search), key=lambda members: -sum(search.kept[k].gain for k in members)):
+        for members in grouped(search):
             names = tuple(grid.schema[j].name for j in search.kept[members[0]].term.positions)
             phrase = f"the {'effect' if len(names) == 1 else 'interaction'} of {listed(names)}"
             steps[phrase] = names, [search.kept[k].columns for k in members]

@@ -60,8 +60,9 @@ def measure(context: Context[Settings]) -> Result:
     boosted = held.task.loss(held.sample.y, view.applied(held.predictions, correction))
     repaired = held.task.loss(held.sample.y, found.repaired)
     result = held.result(view)
-    gains = {"Boosting on the residuals": boosted, "The named causes": repaired}
-    estimates = {name: design.estimate(relative_gain(held.loss, loss, design)) for name, loss in gains.items()}
+    named = " and ".join(["the named causes"] * bool(found.causes) + ["recalibration"] * found.rescaled).capitalize()
+    gains = {"Boosting on the residuals": boosted, named: repaired}
+    estimates = {name: design.estimate(relative_gain(held.loss, loss, design)) for name, loss in gains.items() if name}
     result.metrics["booster.gain"] = estimates["Boosting on the residuals"]
     result.tables["gain"] = pd.DataFrame(
         [{"correction": name, **each.cells("gain")} for name, each in estimates.items()]
@@ -79,7 +80,7 @@ def measure(context: Context[Settings]) -> Result:
     p_value = min(1.0, FOLDS * min(part.p_above(part.average(saved)) for part, saved in parts))
     sentence = (
         f"Boosting on the residuals cuts hold-out {held.task.loss_name} by {with_interval(beyond, percent)} more than "
-        f"the named causes do. It relies most on {listed(leading)}."
+        f"correcting the scale and the named causes does. It relies most on {listed(leading)}."
     )
     result.suspicions.append(
         Suspicion(UNEXPLAINED_BIAS.name, (), beyond, p_value, sentence, "gain", claim="observation")
@@ -110,6 +111,7 @@ def _explained(
     leading = [held.schema.index(name) for name in importance["feature"][:MOST_PAIRED]]
     tables = {"importance": importance[["feature", "importance", "low", "high"]]}
     tables |= _curves(predictor, X, design.weights, leading[:CURVES], rng)
+    tables["dependence"]["scale"] = view.task.link_name
     if len(leading) > 1:
         pairs = h_statistics(
             predictor, X, design.weights, list(combinations(sorted(leading), 2)), budget=BUDGET, rng=rng
@@ -157,22 +159,23 @@ def draw(result: Result) -> list[charts.Chart]:
     tables, title = result.tables, "Share of hold-out loss removed"
     gain = charts.intervals(tables["gain"], label="correction", value="gain", title=title, rule=0, percent=True)
     drawn = [charts.Chart("What the residual model gains", gain, "gain")]
-    if "importance" not in tables:
-        return drawn
-    note = "" if tables["gain"]["low"].iloc[0] > 0 else "The residual model gains nothing, so this may be noise."
+    if "importance" not in tables or not tables["gain"]["low"].iloc[0] > 0:
+        return [replace(drawn[0], note="The residual model gains nothing clear, so its effects are not drawn.")]
+    scale = tables["dependence"]["scale"].iloc[0]
+    correction = "Correction" if scale == "prediction" else f"Correction ({scale})"
     title = "Rise in loss when shuffled, as a share of the model's"
     ranked = charts.bars(tables["importance"].head(10), label="feature", value="importance", title=title, percent=True)
-    axes: dict[str, Any] = {"by": "feature", "x": "at", "label": "value", "y": "correction", "y_title": "Correction"}
+    axes: dict[str, Any] = {"by": "feature", "x": "at", "label": "value", "y": "correction", "y_title": correction}
     curves = charts.effects(tables["dependence"], ice=tables["ice"], line="line", rule=0, **axes)
     drawn += [
-        charts.Chart("Importance in the residual model", ranked, "importance", note),
+        charts.Chart("Importance in the residual model", ranked, "importance"),
         charts.Chart("Partial dependence of the residual model", curves, "dependence", "Thin lines are single rows."),
     ]
     if "two_way" in tables:
         for (a, b), cells in tables["two_way"].groupby(["feature_a", "feature_b"], sort=False):
-            axes = {"x": "value_a", "y": "value_b", "x_title": a, "y_title": b, "title": "Correction"}
+            axes = {"x": "value_a", "y": "value_b", "x_title": a, "y_title": b, "title": correction}
             heat = charts.heatmap(cells, value="correction", diverging=True, upward=True, **axes)
-            drawn.append(charts.Chart(f"The residual model over {a} and {b}", heat, "two_way", note))
+            drawn.append(charts.Chart(f"The residual model over {a} and {b}", heat, "two_way"))
     return drawn
 
 

@@ -12,6 +12,7 @@ from secondline.checks.residuals._profiles import across, along
 from secondline.checks.residuals._wording import bias_in
 from secondline.checks.shared.rows import View
 from secondline.checks.step import Check, Context
+from secondline.core.arrays import Floats
 from secondline.core.estimate import Estimate
 from secondline.core.result import Result, Suspicion
 from secondline.core.settings import Settings
@@ -20,7 +21,7 @@ from secondline.stats.bias.causes import Cause
 from secondline.stats.metrics import relative_gain
 
 COLUMNS = ["cause", "gain", "low", "high", "p_value", "worst_where", "there"]
-MOST_SURFACES = 3
+MOST_SURFACES, SMALLEST_LISTED = 3, 0.002
 DETECTABLE = 40
 """About the chi-squared statistic from which a plain effect is found nine times in ten."""
 
@@ -34,27 +35,41 @@ def measure(context: Context[CauseSettings]) -> Result:
     held, found = HeldOut.of(context), context.need(DIAGNOSIS)
     result, design = held.result(), held.sample.design
     result.notes += held.leak_note
-    lines = []
+
+    def gain_of(saved: Floats) -> Estimate:
+        return design.estimate(design.average(saved) / design.average(held.loss)).within(-1, 1)
+
+    lines, shown = [], []
     for k, cause in found.causes:
-        gain = design.estimate(design.average(cause.saved) / design.average(held.loss)).within(-1, 1)
-        if gain.value > 0:
+        if (gain := gain_of(cause.saved)).value >= SMALLEST_LISTED:
+            shown.append((k, cause))
             view = held.views[k]
-            there = bias_in(cause.worst_rows, view, design)
+            where = cause.worst.rule if cause.worst.conditions else ""
+            there = where and bias_in(cause.worst_rows, view, design)
             name = listed(cause.features) + (f" ({view.label})" if view.label else "")
-            lines.append((name, gain.value, gain.low, gain.high, cause.p_value, cause.worst.rule, there))
+            lines.append((name, gain.value, gain.low, gain.high, cause.p_value, where, there))
             result.suspicions.append(_suspicion(context.case, cause, view, gain, there))
     if (surplus := len(lines) - context.settings.most) > 0:
         del result.suspicions[context.settings.most :]
         result.notes.append(f"The table has {counted(surplus, 'smaller cause')} beyond those that may be findings.")
-    if not lines and found.closest:
-        names, p_value = found.closest
-        result.suspicions.append(Suspicion(MISSED_EFFECT.name, names, Estimate(0.0), p_value, "No bias was found."))
-    result.tables = {"causes": pd.DataFrame(lines, columns=COLUMNS)} | _evidence(held, found.causes[: len(lines)])
+    if lines:
+        result.tables = {"causes": pd.DataFrame(lines, columns=COLUMNS)} | _evidence(held, shown)
+    elif found.closest:
+        misses = [
+            {"candidate": listed(names), **gain_of(saved).cells("gain"), "p_value": p}
+            for names, p, saved in found.closest
+        ]
+        result.tables["closest"] = pd.DataFrame(misses)
+    if not lines and not held.too_few:
+        # The search took its share of the false alarms even though it names nothing.
+        result.suspicions.append(Suspicion(MISSED_EFFECT.name, (), Estimate(0.0), 1.0, "No bias was found."))
     repaired_loss = held.task.loss(held.sample.y, found.repaired)
     result.metrics["causes.gain"] = design.estimate(relative_gain(held.loss, repaired_loss, design))
     if found.rescaled:
         result.notes.append("The predictions' scale is off. That was corrected first, and is blamed on no column.")
-    result.inconclusive = held.too_few or ("" if lines else _limit_of_detection(held, result))
+    result.inconclusive = held.too_few or (
+        "" if any(line[4] < 0.01 for line in lines) else _limit_of_detection(held, result)
+    )
     return result
 
 
@@ -70,7 +85,9 @@ def _suspicion(case: Case, cause: Cause, view: View, gain: Estimate, there: str)
         kind, sentence = MISSED_INTERACTION, f"{subject} misses an interaction of {names}. Adding it {cut}{worst}"
     else:
         aside = ", which it does not use" if unused else ""
-        effect = {"step": "a step in", "bend": "a curve in", "curve": "a curve in"}.get(cause.form, "an effect of")
+        effect = {"step": "a step in", "bend": "a curve in", "curve": "a curve in", "wave": "a curve in"}.get(
+            cause.form, "an effect of"
+        )
         kind, sentence = MISSED_EFFECT, f"{subject} misses {effect} {names}{aside}. Adding it {cut}{worst}"
     if cause.rival:
         sentence += f" These rows cannot rule out {listed(cause.rival)} in its place."
@@ -109,10 +126,16 @@ def _evidence(held: HeldOut, causes: list[tuple[int, Cause]]) -> dict[str, pd.Da
 
 
 def draw(result: Result) -> list[charts.Chart]:
-    causes, drawn = result.tables["causes"], []
-    if len(causes):
-        gains = charts.bars(causes, label="cause", value="gain", title="Share of hold-out loss removed", percent=True)
+    drawn, title = [], "Share of hold-out loss removed"
+    if "causes" in result.tables:
+        gains = charts.bars(result.tables["causes"], label="cause", value="gain", title=title, percent=True)
         drawn.append(charts.Chart("What correcting each cause would gain", gains, "causes"))
+    if "closest" in result.tables:
+        gains = charts.intervals(
+            result.tables["closest"], label="candidate", value="gain", title=title, rule=0, percent=True
+        )
+        note = "None is significant. As the best of many candidates, they look better than they are."
+        drawn.append(charts.Chart("The candidates that came closest", gains, "closest", note))
     note = "Above zero, the model predicts too little."
     if "effects" in result.tables:
         effects = charts.effects(

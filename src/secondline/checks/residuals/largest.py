@@ -53,7 +53,10 @@ def draw(result: Result) -> list[charts.Chart]:
     ranked = charts.bars(table, label="feature", value="psi", title="PSI", rule=table["psi_by_chance"].max())
     return [
         charts.Chart(
-            "PSI of the largest residuals against the rest", ranked, "psi", "Chance alone gives about the line."
+            "PSI of the largest residuals against the rest",
+            ranked,
+            "psi",
+            "The dashed line is the PSI that chance alone would give.",
         ),
         charts.Chart("The columns that differ most", histograms(result.tables["histograms"]), "histograms"),
     ]

@@ -35,7 +35,7 @@ AUTOCORRELATION = Kind(
     "autocorrelation",
     size="correlation of the residuals of one moment with those of the next",
     thresholds=(0.1, 0.3, 0.6),
-    advice="Recent outcomes would improve the model. Name the period as `group`, or other stages are too sure.",
+    advice="Recent outcomes would improve the model. Name the period as the group, or other stages are too sure.",
 )
 
 
@@ -48,9 +48,9 @@ class TimeSettings(Settings):
 class _Pattern:
     phrase: str
     columns: Floats
-    axis: Column
-    along: Floats
-    parts: int
+    cycle: str = ""
+    part: Floats | None = None
+    """Each row's place in the cycle."""
 
 
 def _timed(case: Case) -> None:
@@ -78,9 +78,14 @@ def measure(context: Context[TimeSettings]) -> Result:
         suspicion = _test(pattern, problem, blocks, held.loss[known], held.task.loss_name, column.name)
         result.suspicions.append(suspicion)
         lines.append({"pattern": pattern.phrase, **suspicion.size.cells("gain"), "p_value": suspicion.p_value})
-        profiles.append(along(pattern.axis, pattern.along, view.y - view.mean, design, pattern.parts))
+        if pattern.part is not None:
+            profiles.append(along(Column(pattern.cycle, "numeric"), pattern.part, view.y - view.mean, design, 24))
     result.tables["patterns"] = pd.DataFrame(lines)
-    result.tables["profiles"] = pd.concat(profiles, ignore_index=True).drop_duplicates(["feature", "bin"])
+    trend = along(Column(column.name, "numeric"), time, view.y - view.mean, design, 24)
+    when = pd.to_datetime(trend["at"].round(), unit="s") if column.kind == "datetime" else trend["at"]
+    result.tables["trend"] = trend.assign(time=when)[["time", "rows", "residual", "low", "high"]]
+    if profiles:
+        result.tables["cycles"] = pd.concat(profiles, ignore_index=True)
     if len(moments) >= FEWEST_MOMENTS:
         _autocorrelation(
             result, np.bincount(moment, design.shares * (view.y - view.mean)), np.bincount(moment, design.shares)
@@ -93,12 +98,7 @@ def measure(context: Context[TimeSettings]) -> Result:
 def _patterns(column: Column, time: Floats, periods: tuple[float, ...]) -> list[_Pattern]:
     span, dated = np.ptp(time), column.kind == "datetime"
     line = (time - time.mean()) / time.std()
-    # Dates are drawn as years with a fraction, so that every panel has a plain number for its axis.
-    axis, at = Column(column.name, "numeric"), 1970 + time / (365.2425 * DAY) if dated else time
-    patterns = [
-        _Pattern("a trend", line[:, None], axis, at, 24),
-        _Pattern("a curved trend", np.column_stack([line, line**2]), axis, at, 24),
-    ]
+    patterns = [_Pattern("a trend", line[:, None]), _Pattern("a curved trend", np.column_stack([line, line**2]))]
     cycles = dict(CALENDAR if dated else {})
     cycles |= {f"phase of a cycle of {number(each)}": (each * (DAY if dated else 1), 12) for each in periods}
     for name, (length, parts) in cycles.items():
@@ -107,7 +107,7 @@ def _patterns(column: Column, time: Floats, periods: tuple[float, ...]) -> list[
         if span >= 1.5 * length and len(np.unique(part)) > 1:
             angles = 2 * np.pi * np.outer(phase, np.arange(1, 4 if parts == 7 else 3))
             waves = np.column_stack([np.sin(angles), np.cos(angles)])
-            patterns.append(_Pattern(f"a cycle by {name}", waves, Column(name, "numeric"), part + (parts != 24), parts))
+            patterns.append(_Pattern(f"a cycle by {name}", waves, name, part + (parts != 24)))
     return patterns
 
 
@@ -153,11 +153,14 @@ def _autocorrelation(result: Result, totals: Floats, mass: Floats) -> None:
 
 
 def draw(result: Result) -> list[charts.Chart]:
-    table = result.tables["profiles"]
-    spec = charts.effects(
-        table, by="feature", x="at", label="bin", y="residual", y_title="Mean residual", rule=0, columns=2
+    trend = charts.lines(
+        result.tables["trend"], x="time", y="residual", x_title="Time", y_title="Mean residual", rule=0
     )
-    drawn = [charts.Chart("Residuals over time", spec, "profiles", "Weeks start on Monday. Times are in UTC.")]
+    drawn = [charts.Chart("Residuals over time", trend, "trend")]
+    if "cycles" in result.tables:
+        table = result.tables["cycles"]
+        cycles = charts.effects(table, by="feature", x="at", label="bin", y="residual", y_title="Mean residual", rule=0)
+        drawn.append(charts.Chart("Residuals by season", cycles, "cycles", "Weeks start on Monday. Times are in UTC."))
     if "lags" in result.tables:
         titles = {"x_title": "Lag, in distinct times", "y_title": "Autocorrelation"}
         lags = charts.lines(result.tables["lags"], x="lag", y="autocorrelation", points=True, rule=0, **titles)

@@ -7,7 +7,9 @@ import pandas as pd
 
 from secondline import charts
 from secondline.checks import requirements
+from secondline.checks.residuals._diagnosis import DIAGNOSIS
 from secondline.checks.residuals._gains import gain_within
+from secondline.checks.residuals._held_out import SCOPE, HeldOut
 from secondline.checks.shared.benchmarks import BENCHMARKS
 from secondline.checks.shared.rows import Selection, too_few, views_of
 from secondline.checks.shared.stand_in import MOST_ROWS, STAND_IN
@@ -29,6 +31,7 @@ MEMORISED = 0.75
 LEAST_HARM, FEWEST_ROWS = 0.01, 30
 CEILINGS = {0.10: Severity.HIGH, 0.03: Severity.MEDIUM}
 """By the share of test loss that a plainer model removes."""
+SHRINKING = "shrinking its predictions"
 
 OVERFIT = Kind(
     "overfit",
@@ -49,6 +52,8 @@ class _Pooled:
     """Test losses of plainer models, with zeros for the training rows."""
     stand_in: Floats | None
     """The honest loss of a stand-in on every row."""
+    missed: float
+    """The share of test loss that correcting the named causes removes."""
 
     def gap(self, rows: Mask) -> Statistic:
         """Net of any rise that a model shows without having seen either set: that is drift."""
@@ -72,13 +77,12 @@ class _Pooled:
     def harm(self, rows: Mask) -> tuple[str, Estimate, float]:
         """The plainer model that is surest to do better on these test rows, its gain and the corrected p-value."""
         rows = rows & self.tested
-        tests = {
-            name: self.design.p_above(mean_within(self.design, self.loss - x, rows)) for name, x in self.rivals.items()
-        }
         gains = {name: gain_within(self.design, self.loss, loss, rows) for name, loss in self.rivals.items()}
-        best = min(tests, key=lambda name: (gains[name].value < LEAST_HARM, max(tests[name], 1e-6), -gains[name].value))
-        p_value = min(1.0, tests[best] * len(tests)) if gains[best].value >= LEAST_HARM else 1.0
-        return best, self.design.estimate(gains[best]), p_value
+        # Another model also gains by following the effects that this one misses, which is no matter of overfitting.
+        gains = {name: gain.scaled(1, 0 if name == SHRINKING else -self.missed) for name, gain in gains.items()}
+        tests = {name: self.design.p_above(gain) if gain.value >= LEAST_HARM else 1.0 for name, gain in gains.items()}
+        best = min(tests, key=lambda name: (max(tests[name], 1e-6), -gains[name].value))
+        return best, self.design.estimate(gains[best]), min(1.0, tests[best] * len(tests))
 
 
 def measure(context: Context[Settings]) -> Result:
@@ -96,7 +100,9 @@ def measure(context: Context[Settings]) -> Result:
     tested, everywhere = np.arange(len(both)) >= len(train), np.ones(len(both), dtype=bool)
     honest = case.task.loss(both.y, np.concatenate(list(stand_in.predictions.values()))) if stand_in else None
     weights = np.append(train.design.shares * len(train), test.design.shares * len(test))
-    pooled = _Pooled(Design(weights, both.design.groups), tested, losses(case.predictions), {}, honest)
+    pooled = _Pooled(
+        Design(weights, both.design.groups), tested, losses(case.predictions), {}, honest, _missed(context)
+    )
     models = {"The model": pooled}
     for benchmark in (context.optional(BENCHMARKS) or {}).values():
         models[benchmark.title] = replace(pooled, loss=losses(benchmark.predictions))
@@ -106,7 +112,7 @@ def measure(context: Context[Settings]) -> Result:
     if reason := too_few(case.task, test.y, test.design) or too_few(case.task, train.y, train.design):
         result.inconclusive = f"The training or the test sample has {reason}: too few to tell."
         return result
-    rivals = {"shrinking its predictions": _shrunk(context, test, case.predictions["test"][chosen["test"].positions])}
+    rivals = {SHRINKING: _shrunk(context, test, case.predictions["test"][chosen["test"].positions])}
     rivals |= {"a plainer model": stand_in.averaged} if stand_in else {}
     for name, predictions in rivals.items():
         pooled.rivals[name] = np.append(np.zeros(len(train)), case.task.loss(test.y, predictions))
@@ -116,6 +122,17 @@ def measure(context: Context[Settings]) -> Result:
     overall = _suspicions(pooled, Region(), everywhere, pooled.p_of_gap(everywhere), case.task.loss_name)
     result.suspicions = overall + _by_region(context, result, pooled, both, alleged=overall[0].p_value or 0.0)
     return result
+
+
+def _missed(context: Context[Settings]) -> float:
+    found = context.optional(DIAGNOSIS)
+    if found is None or not any(cause.p_value < 0.01 for _, cause in found.causes):
+        return 0.0
+    held = HeldOut.of(context)
+    shares, repaired = held.sample.design.shares, held.task.loss(held.sample.y, found.repaired)
+    named = sum(float(shares @ cause.saved) for _, cause in found.causes) / float(shares @ held.loss)
+    # Causes are measured one at a time, and gain somewhat more together.
+    return max(0.0, min(1 - float(shares @ repaired / (shares @ held.loss)), 1.5 * named))
 
 
 def _shrunk(context: Context[Settings], test: Sample, predictions: Floats) -> Floats:
@@ -155,7 +172,7 @@ def _suspicions(pooled: _Pooled, region: Region, rows: Mask, p_of_gap: float, lo
         return [Suspicion(OVERFIT.name, region.features, gap, p_of_gap, sentence, table, ceiling=Severity.LOW)]
     sentence = (
         f"The model is overfitted{place}: {facts}. On test rows, {rival} removes {with_interval(harm, percent)} of "
-        "that loss."
+        f"that loss{', beyond what the named causes explain' * (pooled.missed > 0 and rival != SHRINKING)}."
     )
     ceiling = next((severity for least, severity in CEILINGS.items() if harm.value >= least), Severity.LOW)
     defect = Suspicion(OVERFIT.name, region.features, gap, max(p_of_gap, p_of_harm), sentence, table, ceiling=ceiling)
@@ -220,7 +237,7 @@ CHECK = Check(
     measure=measure,
     draw=draw,
     requires=[requirements.outcomes, requirements.training_rows],
-    wants=[STAND_IN, BENCHMARKS],
+    wants=[STAND_IN, BENCHMARKS, SCOPE, DIAGNOSIS],
     kinds=[OVERFIT],
     order=70,
 )

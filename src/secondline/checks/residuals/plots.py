@@ -16,7 +16,7 @@ from secondline.stats.binning import Bins, quantiles
 from secondline.stats.by_group import rows_by_group
 from secondline.stats.design import Design
 
-COLUMNS_SHOWN, BINS, QQ_POINTS = 8, 12, 81
+COLUMNS_SHOWN, BINS, QQ_POINTS, FEWEST_DRAWN = 8, 12, 81, 20
 PREDICTION = Column("(prediction)", "numeric")
 
 
@@ -35,7 +35,10 @@ def measure(context: Context[ResidualSettings]) -> Result:
     mean = design.mean(residual)
     spread = float(np.sqrt(design.shares @ (residual - mean.value) ** 2))
     result.metrics |= {"plots.mean": mean, "plots.sd": spread}
-    if spread > 0 and not held.exact:
+    if view.task.classifies:
+        # With two possible outcomes, percentiles and a normal curve say nothing.
+        result.tables["profiles"] = result.tables["profiles"].drop(columns=["lowest_tenth", "highest_tenth"])
+    elif spread > 0 and not held.exact:
         standard = (residual - mean.value) / spread
         tail = max(0.5 / len(residual), 1e-4)
         normal = np.linspace(ndtri(tail), -ndtri(tail), min(QQ_POINTS, len(residual)))
@@ -69,12 +72,18 @@ def draw(result: Result) -> list[charts.Chart]:
     table = result.tables["profiles"]
     series = [table.assign(figure="Mean")]
     for name, column in (("90th percentile", "highest_tenth"), ("10th percentile", "lowest_tenth")):
-        series.append(table.assign(figure=name, residual=table[column], low=np.nan, high=np.nan))
-    long = pd.concat(series, ignore_index=True).drop(columns=["lowest_tenth", "highest_tenth"])
+        if column in table:
+            series.append(table.assign(figure=name, residual=table[column], low=np.nan, high=np.nan))
+    long = pd.concat(series, ignore_index=True).drop(columns=["lowest_tenth", "highest_tenth"], errors="ignore")
+    long, color = long[long["rows"] >= min(FEWEST_DRAWN, long["rows"].median())], "figure" if len(series) > 1 else None
     spec = charts.effects(
-        long, by="feature", x="at", label="bin", y="residual", y_title="Residual", color="figure", rule=0
+        long, by="feature", x="at", label="bin", y="residual", y_title="Residual", color=color, rule=0
     )
-    drawn = [charts.Chart("Residuals by prediction and by column", spec, "profiles")]
+    drawn = [
+        charts.Chart(
+            "Residuals by prediction and by column", spec, "profiles", "Bins with very few rows are only in the table."
+        )
+    ]
     if "qq" in result.tables:
         titles = {"x_title": "Normal quantile", "y_title": "Standardised residual"}
         qq = charts.scatter(result.tables["qq"], x="normal_quantile", y="residual_quantile", diagonal=True, **titles)

@@ -103,7 +103,7 @@ def _segments(settings: SegmentSettings, test: Sample, sample: Sample) -> Iterat
 def measure(context: Context[SegmentSettings]) -> Result:
     case, settings = context.case, context.settings
     if not settings.by and not settings.rules:
-        raise NotApplicable("No segments were named. Set `by` or `rules` under `checks: residuals.segments`.")
+        raise NotApplicable("No segments were named in this check's settings.")
     held = HeldOut.of(context)
     result, lines, small = held.result(), [], []
     for sample in (each for each in case.holdouts if each.has_outcomes):

@@ -2,6 +2,7 @@
 
 import math
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,12 +54,14 @@ def measure(context: Context[TreeSettings]) -> Result:
     result.notes.append(
         f"The tree was grown on {grown.sum():,} other test rows, with {context.settings.residual} residuals."
     )
-    result.tables["leaves"] = pd.DataFrame(
-        [_leaf(region, region.mask(X), residual, loss, best, design) for region in leaves]
-    )
+    lines = [_leaf(region, region.mask(X), residual, loss, best, design) for region in leaves]
+    order = sorted(range(len(leaves)), key=lambda k: -lines[k]["mean_absolute_residual"])
+    result.tables["leaves"] = pd.DataFrame([{"leaf": place} | lines[k] for place, k in enumerate(order, 1)])
     result.tables["nodes"] = pd.DataFrame(_nodes(tree, X, np.abs(residual), design))
     if len(leaves) > 1:
-        tables = [_anova(region, X, residual, design).assign(leaf=region.rule) for region in leaves[:ANOVA_LEAVES]]
+        tables = [
+            _anova(leaves[k], X, residual, design).assign(leaf=place) for place, k in enumerate(order[:ANOVA_LEAVES], 1)
+        ]
         result.tables["anova"] = pd.concat(tables, ignore_index=True).set_index("leaf").reset_index()
         rows = leaves[0].mask(X)
         beaten = best is not None and design.p_above(gain_within(design, loss, best, rows), 0.1) < 0.01
@@ -70,7 +73,7 @@ def measure(context: Context[TreeSettings]) -> Result:
 
 def _leaf(
     region: Region, rows: Mask, residual: Floats, loss: Floats, best: Floats | None, design: Design
-) -> dict[str, object]:
+) -> dict[str, Any]:
     part = design.take(rows)
     line = {
         "rule": region.rule,
@@ -89,7 +92,11 @@ def _nodes(tree: Node, X: Floats, sizes: Floats, design: Design) -> list[dict[st
     lines = []
     for k, node in enumerate(nodes):
         rows, parent = node.region.mask(X), parents.get(id(node))
-        added = [each.rule for each in node.region.conditions if not parent or each not in parent.region.conditions]
+        added = [
+            Region((each,)).rule
+            for each in node.region.conditions
+            if not parent or each not in parent.region.conditions
+        ]
         lines.append(
             {
                 "node": k,
@@ -165,7 +172,14 @@ def draw(result: Result) -> list[charts.Chart]:
         detail="extent",
         diverging=False,
     )
-    return [charts.Chart("Where the errors are largest", spec, "nodes")]
+    return [
+        charts.Chart(
+            "Where the errors are largest",
+            spec,
+            "nodes",
+            "The shade is the mean absolute residual, on rows that did not grow the tree.",
+        )
+    ]
 
 
 CHECK = Check(

@@ -43,8 +43,17 @@ class BoxSearch:
     """A beam search, and then each condition chosen again given the others."""
 
     def __init__(
-        self, grid: Grid, among: Sequence[int], score: Floats, variance: Floats, rows: Mask | None = None
+        self,
+        grid: Grid,
+        among: Sequence[int],
+        score: Floats,
+        variance: Floats,
+        rows: Mask | None = None,
+        *,
+        above: bool = False,
     ) -> None:
+        """`above` admits only boxes whose scores are above the mean."""
+        self.above = above
         chosen = slice(None) if rows is None else rows
         self.grid, self.among, self.codes = grid, list(among), grid.codes[chosen]
         self.variance = variance[chosen]
@@ -70,7 +79,7 @@ class BoxSearch:
         splits = [(value, *next(iter(box.items()))) for value, box in ranked(self.narrowings({}))[:BEAM]]
         sides = [sorted([bins, ~bins], key=self.grid.shapes[j].shares.__matmul__) for _, j, bins in splits]
         beam = [(value, {j: smaller}) for (value, j, _), (smaller, _) in zip(splits, sides, strict=True)]
-        leaders = beam[:1]
+        leaders = [(value, {j: bins}) for value, j, bins in splits[:1]] if self.above else beam[:1]
         beam += [(value, {j: larger}) for (value, j, _), (_, larger) in zip(splits[:2], sides, strict=False)]
         for _ in range(MOST_COLUMNS - 1):
             grown = ranked(each for _, box in beam for each in self.narrowings(box)[:3])
@@ -95,6 +104,7 @@ class BoxSearch:
         first = np.cumsum(np.take_along_axis(sums[:, None], orders[None], axis=3), axis=3)
         score, variance, size = np.concatenate([first, first[..., -1:] - first], axis=1)
         allowed = (size >= self.fewest) & (size < len(rows)) & (size <= len(self.score) - self.fewest)
+        allowed &= (score > 0) | (not self.above)
         spread = np.maximum(variance * (1 - variance / self.total), 1e-9 * self.total)
         # In single precision, so that rounding in the weights' scale does not break ties.
         values = np.where(allowed, score**2 / spread, 0).astype(np.float32).transpose(1, 0, 2).reshape(count, -1)

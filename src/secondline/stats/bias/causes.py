@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints, Mask
-from secondline.stats.bias.boxes import Box, BoxSearch, as_region, inside, ways_to_draw
+from secondline.stats.bias.boxes import Box, BoxSearch, as_region, inside
 from secondline.stats.bias.fit import Fit
 from secondline.stats.bias.search import Search, Trial
 from secondline.stats.regions import Region
@@ -67,8 +67,23 @@ def diagnose(search: Search, folds: Ints) -> Diagnosis:
     return Diagnosis(causes, correction, any(not trial.term.positions for trial in kept))
 
 
+def near_misses(search: Search, folds: Ints, count: int) -> list[tuple[tuple[str, ...], float, Floats]]:
+    """The sets of columns that came closest in the first round, with their p-values and each row's saving."""
+    problem, names = search.problem, search.grid.schema.names
+    best = {trial.term.positions: trial for trial in reversed(search.closest)}
+    before = problem.loss(problem.margin + Fit(problem).held_out(folds))
+    return [
+        (
+            tuple(names[position] for position in trial.term.positions),
+            trial.p_value,
+            before - problem.loss(problem.margin + Fit(problem, [trial.columns]).held_out(folds)),
+        )
+        for trial in sorted(best.values(), key=lambda trial: trial.log_p)[:count]
+    ]
+
+
 def grouped(search: Search) -> list[list[int]]:
-    """Positions in `search.kept`, by cause. The first term of each has the cause's columns."""
+    """Positions in `search.kept`, by cause, the largest first. The first term has the cause's columns."""
     by_columns: dict[tuple[int, ...], list[int]] = {}
     for k in sorted(range(len(search.kept)), key=lambda k: -search.kept[k].gain):
         if positions := search.kept[k].term.positions:
@@ -85,7 +100,13 @@ def grouped(search: Search) -> list[list[int]]:
         wider = (each for each in groups if set(positions) < set(each))
         whole = next((each for each in wider if _is_part(search, members, by_columns[each])), positions)
         groups.setdefault(whole, []).extend(members)
-    return list(groups.values())
+    return sorted(groups.values(), key=lambda members: -sum(search.kept[k].gain for k in members))
+
+
+def p_value_of(search: Search, members: list[int]) -> float:
+    """A cause is proved by any term on its columns, even one that a better term has since replaced."""
+    positions = set(search.kept[members[0]].term.positions)
+    return min(each.p_value for each in search.entered if set() < set(each.term.positions) <= positions)
 
 
 def _is_part(search: Search, part: list[int], whole: list[int]) -> bool:
@@ -137,7 +158,7 @@ def _cause(search: Search, members: list[int], alone: Fit, saved: Floats) -> Cau
     return Cause(
         features=tuple(names[position] for position in positions),
         form="region" if is_region else lead.term.form,
-        p_value=min(each.p_value for each in search.entered if set() < set(each.term.positions) <= set(positions)),
+        p_value=p_value_of(search, members),
         saved=saved,
         worst=as_region(box, grid),
         worst_rows=inside(box, grid.codes),
@@ -158,10 +179,8 @@ def _worst_box(search: Search, positions: tuple[int, ...], alone: Fit) -> Box:
     side = max((moved, -moved), key=lambda each: float(shares @ np.maximum(each, 0) ** 4))
     top, floor = np.quantile(side, [0.98, 1 - WORST_SHARE])
     emphasis = np.clip(side, floor, top) if top > floor else (side >= top) * 1.0 + (side > top)
-    boxes = BoxSearch(search.grid, positions, shares * emphasis / (emphasis.std() or 1), shares)
+    boxes = BoxSearch(search.grid, positions, shares * emphasis / (emphasis.std() or 1), shares, above=True)
     value, box = boxes.best(thrift=0.0)
     box = boxes.best(thrift=0.03 * value / max(boxes.price(box), 1.0))[1]
     rows = inside(box, search.grid.codes)
-    if len(box) == 1 and side[rows].mean() < side.mean() and ways_to_draw(box, search.grid) <= 25:
-        box, rows = {position: ~bins for position, bins in box.items()}, ~rows
-    return box if side[rows].mean() > side.mean() and shares @ rows < 0.6 else {}
+    return box if shares @ rows < 0.6 else {}

@@ -62,8 +62,8 @@ class Search:
         self.kept: list[Trial] = []
         self.entered: list[Trial] = []
         """Also those that were dropped later."""
-        self.closest: Trial | None = None
-        """The term with the least p-value in the first round."""
+        self.closest: list[Trial] = []
+        """The first round's tests, the most significant first."""
 
     def run(self, most_terms: int = 16) -> "Search":
         while len(self.kept) < most_terms and len(self.entered) < 2 * most_terms and (trial := self._next()):
@@ -96,7 +96,7 @@ class Search:
         before = {trial.term.key for trial in self.entered}
         trials = [self._trial(term) for key, term in {term.key: term for term in terms}.items() if key not in before]
         if not self.entered:
-            self.closest = min(trials, key=lambda trial: trial.log_p, default=None)
+            self.closest = sorted(trials, key=lambda trial: trial.log_p)
         level = math.log(LATER_ENTRY if self._named() else FIRST_ENTRY)
         passed = [trial for trial in trials if trial.log_p < level]
         passed += [trial for trial in self._scale_trials(before) if trial.log_p < math.log(FIRST_ENTRY)]

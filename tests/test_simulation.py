@@ -1,0 +1,29 @@
+"""A quick slice of benchmarks/simulation.py, on seeds of its own."""
+
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def study(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    import simulation
+
+    return simulation
+
+
+def test_sound_models_are_seldom_accused_by_any_stage(study):
+    runs = [study.sound_run(seed) for seed in range(9000, 9004)]
+    runs += [study.sound_run(seed, ["residuals", "drift"]) for seed in range(9004, 9014)]
+    assert sum(accused for accused, _, _ in runs) <= 1, runs
+
+
+def test_planted_faults_are_named(study):
+    misses = [story for right, _, story in map(study.fault_run, range(9000, 9040)) if not right]
+    assert len(misses) <= 4, misses
+
+
+def test_drift_is_told_apart(study):
+    misses = [story for right, _, story in map(study.drift_run, range(9000, 9008)) if not right]
+    assert len(misses) <= 1, misses
