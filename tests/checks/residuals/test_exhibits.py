@@ -70,8 +70,8 @@ def timed(error):
     ("error", "words"),
     [
         (lambda day, noise: np.linspace(0, 1.2, 3000), "trend"),
-        (lambda day, noise: 0.8 * (day.dt.dayofweek > 4), "day of the week"),
-        (lambda day, noise: 0.6 * np.sin(2 * np.pi * day.dt.dayofyear / 365), "time of the year"),
+        (lambda day, noise: 0.8 * (day.dt.day_of_week > 4), "day of the week"),
+        (lambda day, noise: 0.6 * np.sin(2 * np.pi * day.dt.day_of_year / 365), "time of the year"),
     ],
 )
 def test_trends_and_seasons_are_missed_effects_of_time(error, words):

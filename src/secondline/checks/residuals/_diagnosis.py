@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from secondline.checks.residuals._held_out import SCOPE, HeldOut
+from secondline.checks.residuals._kinds import MISSED_EFFECT
 from secondline.checks.shared.rows import View, too_few, views_of
 from secondline.checks.step import Context, Resource
 from secondline.core.arrays import Floats
@@ -28,7 +29,9 @@ class SearchSettings(Settings):
 @dataclass
 class Diagnosed:
     repaired: Floats
-    """The predictions after every correction found, each fitted without the row."""
+    """The predictions with their scale and the causes that matter corrected, each fitted without the row."""
+    removable: float = 0.0
+    """The share of the loss that all terms together remove, however small each is."""
     causes: list[tuple[int, Cause]] = field(default_factory=list)
     """Each with the position of its view, the largest first. P-values allow for the number of classes."""
     closest: list[tuple[tuple[str, ...], float, Floats]] = field(default_factory=list)
@@ -62,9 +65,10 @@ def _search(context: Context[SearchSettings]) -> Diagnosed:
             misses = near_misses(search, folds, NEAR_MISSES)
             found.closest = [(names, min(1.0, p_value * len(order)), saved) for names, p_value, saved in misses]
         if search.kept:
-            diagnosis = diagnose(search, folds)
+            diagnosis = diagnose(search, folds, MISSED_EFFECT.thresholds[0])
             found.repaired = view.applied(found.repaired, diagnosis.correction)
             found.causes += [(k, replace(c, p_value=min(1.0, c.p_value * len(order)))) for c in diagnosis.causes]
+            found.removable += float(design.shares @ diagnosis.saved / (design.shares @ held.loss))
             found.rescaled |= diagnosis.rescaled
     found.causes.sort(key=lambda each: -float(np.nan_to_num(design.shares @ each[1].saved, nan=-math.inf)))
     return found

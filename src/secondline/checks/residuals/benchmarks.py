@@ -145,13 +145,14 @@ def _regional(
     ]
     result.tables["regions"] = pd.DataFrame(lines)
     region, rows = leaves[0].region, leaves[0].region.mask(X)
-    inside, outside = (gain_within(design, repaired, theirs, each) for each in (rows, ~rows))
+    inside, outside = gain_within(design, repaired, theirs, rows), gain_within(design, own, theirs, ~rows)
     size = design.estimate(design.average((repaired - theirs) * rows) / design.average(own))
     p_value = 1.0
     if rows.sum() >= FEWEST_ROWS and design.shares @ rows <= LARGEST_REGION:
         # A benchmark that is about as much better everywhere points at no region.
         p_value = max(
-            design.p_above(design.average((repaired - theirs) * rows)), design.p_above(inside - outside.scaled(2))
+            design.p_above(design.average((repaired - theirs) * rows)),
+            design.p_above(gain_within(design, own, theirs, rows) - outside.scaled(2)),
         )
     sentence = (
         f"The model is weak where {region.rule} ({percent(design.shares @ rows)} of rows). Beyond the named causes, "

@@ -36,7 +36,7 @@ SHRINKING = "shrinking its predictions"
 OVERFIT = Kind(
     "overfit",
     size="share by which training loss is below test loss",
-    thresholds=(0.10, 0.25, 0.50),
+    thresholds=(0.15, 0.30, 0.50),
     advice="Regularise: stop early, or use shallower trees or larger leaves. Quote only hold-out figures.",
 )
 
@@ -129,10 +129,10 @@ def _missed(context: Context[Settings]) -> float:
     if found is None or not any(cause.p_value < 0.01 for _, cause in found.causes):
         return 0.0
     held = HeldOut.of(context)
-    shares, repaired = held.sample.design.shares, held.task.loss(held.sample.y, found.repaired)
+    shares = held.sample.design.shares
     named = sum(float(shares @ cause.saved) for _, cause in found.causes) / float(shares @ held.loss)
     # Causes are measured one at a time, and gain somewhat more together.
-    return max(0.0, min(1 - float(shares @ repaired / (shares @ held.loss)), 1.5 * named))
+    return max(0.0, min(found.removable, 1.5 * named))
 
 
 def _shrunk(context: Context[Settings], test: Sample, predictions: Floats) -> Floats:

@@ -73,7 +73,10 @@ def measure(context: Context[Settings]) -> Result:
 
 
 def draw(result: Result) -> list[charts.Chart]:
-    table, title = result.tables["variance"].head(10), "Standard deviation in the noisiest band over the calmest"
+    table, title = (
+        result.tables["variance"].head(10).sort_values("ratio", ascending=False),
+        "Standard deviation in the noisiest band over the calmest",
+    )
     spec = charts.bars(table, label="feature", value="ratio", title=title, rule=1) if len(table) else None
     return [charts.Chart("Uneven noise", spec, "variance")] if spec else []
 

@@ -35,12 +35,15 @@ class Cause:
 class Diagnosis:
     causes: list[Cause]
     correction: Floats
-    """For each row, all terms together, fitted to other rows."""
+    """For each row, the scale and the causes that matter together, fitted to other rows."""
+    saved: Floats
+    """Each row's fall in loss under every term, however small."""
     rescaled: bool
     """Whether the predictions' own scale needed correcting."""
 
 
-def diagnose(search: Search, folds: Ints) -> Diagnosis:
+def diagnose(search: Search, folds: Ints, matters: float) -> Diagnosis:
+    """A cause matters if it removes this share of the loss."""
     problem, kept = search.problem, search.kept
     blocks = [_found_elsewhere(search, k) for k in range(len(kept))]
 
@@ -50,9 +53,9 @@ def diagnose(search: Search, folds: Ints) -> Diagnosis:
     def loss(fit: Fit) -> Floats:
         return problem.loss(problem.margin + fit.held_out(folds))
 
-    correction = fitted(range(len(kept))).held_out(folds)
-    level_only, joint = loss(fitted([])), problem.loss(problem.margin + correction)
-    causes = []
+    level_only, joint = loss(fitted([])), loss(fitted(range(len(kept))))
+    own, scale = problem.loss(problem.margin), [k for k, trial in enumerate(kept) if not trial.term.positions]
+    causes, corrected = [], list(scale)
     for members in grouped(search):
         piece = np.sum([search.fit.piece(k) for k in members], axis=0)
         alone = fitted(members)
@@ -63,8 +66,9 @@ def diagnose(search: Search, folds: Ints) -> Diagnosis:
         if len(members) < len(kept):
             savings.append(loss(fitted([k for k in range(len(kept)) if k not in members])) - joint)
         causes.append(_cause(search, members, alone, min(savings, key=lambda saved: problem.weights @ saved)))
+        corrected += members if problem.weights @ causes[-1].saved >= matters * (problem.weights @ own) else []
     causes.sort(key=lambda cause: -(problem.weights @ cause.saved))
-    return Diagnosis(causes, correction, any(not trial.term.positions for trial in kept))
+    return Diagnosis(causes, fitted(corrected).held_out(folds), own - joint, bool(scale))
 
 
 def near_misses(search: Search, folds: Ints, count: int) -> list[tuple[tuple[str, ...], float, Floats]]:
