@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints, field_validator
 
 from secondline.checks.catalogue import known_stages
 from secondline.core.finding import Finding, Severity
+from secondline.core.lists import Names
 from secondline.core.settings import Settings
 
 SUMMARY = "summary"
@@ -18,7 +19,7 @@ class Acceptance(Settings):
     """A known finding that stays in the report, and does not count for `--fail-on` until it expires."""
 
     kind: str
-    features: tuple[str, ...] = ()
+    features: Names = ()
     """Exactly those of the finding, in any order."""
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     expires: date
@@ -26,11 +27,6 @@ class Acceptance(Settings):
     up_to: Severity = Severity.HIGH
     """A finding that grows more severe than this counts again."""
     by: str = ""
-
-    @field_validator("features", mode="before")
-    @classmethod
-    def _one_or_many(cls, given: Any) -> Any:
-        return given if isinstance(given, list | tuple) else [given]
 
     def names(self, finding: Finding) -> bool:
         return finding.identity == (self.kind, tuple(sorted(self.features)))

@@ -15,26 +15,11 @@ MOST_LINES = 200
 _SHARE = re.compile(r"(^|_)(share|coverage)($|_)|_rate$")
 _P_VALUE = re.compile(r"(^|_)p_value($|_)|(^|_)p$")
 _NOT_A_COUNT = re.compile(r"^(row|position|year|seed|node|parent)$")
-_CAPITALS = (
-    "ale anova auc ece gdf ice ks mae mse pd psi rmse roc se shap smd vif air iv woe sd h lime df cv ffnn ebm gam glm"
+_PROPER = (
+    "AIR ALE ANOVA ArPPV AUC Brier CV DF EBM ECE FFNN GAM GDF Gini GLM H ICE Jeffreys KS Lemeshow LightGBM LIME MAE "
+    "MSE PD PSI RMS RMSE RoAUC ROC RoMSE rPPV SD SE SHAP Shapley SMD VIF Wasserstein XGBoost"
 )
-_SPELLINGS = {word: word.upper() for word in _CAPITALS.split()} | {
-    word.lower(): word
-    for word in (
-        "rPPV",
-        "ArPPV",
-        "RoMSE",
-        "RoAUC",
-        "Gini",
-        "Brier",
-        "Shapley",
-        "Lemeshow",
-        "Wasserstein",
-        "Jeffreys",
-        "LightGBM",
-        "XGBoost",
-    )
-}
+_SPELLINGS = {word.lower(): word for word in _PROPER.split()} | {"r2": "R²"}
 
 
 @dataclass(frozen=True)
