@@ -150,7 +150,7 @@ def test_every_function_has_a_chart(tmp_path):
     ]
     for result in results:
         figure = chart(result, X)
-        assert figure.title in figure._repr_svg_()
+        assert figure.title.split("'")[0] in figure._repr_svg_()
     figure.save(tmp_path / "map.png")
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(BadInput, match="not the result"):

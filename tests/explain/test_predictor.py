@@ -1,5 +1,6 @@
 """When the engine must stand aside, and what must not change its figures."""
 
+import pickle
 import subprocess
 import sys
 
@@ -8,11 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
-from support.tree_models import awkward_data, both_paths, fitted
+from support.tree_models import awkward_data, both_paths, encoded, fitted
 
 from secondline.api import attribution, effects
 from secondline.api.inputs import as_model
@@ -55,6 +58,27 @@ def test_native_boosters_and_levels_in_another_order(name):
     engine, _, matrix = both_paths(booster, reordered)
     expected = estimator.predict_proba(X)[:, 1] if "binary" in name else estimator.predict(X)
     assert np.allclose(engine.predict(matrix), expected, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
+@pytest.mark.parametrize("kind", ["bare", "amount", "first class", "classes", "mixed"])
+def test_a_networks_altered_rows_are_scored_as_the_model_scores_them(kind):
+    X, y = awkward_data(0)
+    settings = {"hidden_layer_sizes": (8, 4), "max_iter": 5, "random_state": 0}
+    scaled = TransformedTargetRegressor(MLPRegressor(activation="tanh", **settings), transformer=StandardScaler())
+    X, y, estimator = {
+        "bare": (X[["a", "count", "single"]].astype(float), y, MLPRegressor(**settings)),
+        "amount": (X, y, make_pipeline(encoded(), scaled)),
+        "first class": (X, y > 1, make_pipeline(encoded(), MLPClassifier(**settings))),
+        "classes": (X, np.digitize(y, [0, 2]), make_pipeline(encoded(), MLPClassifier(**settings))),
+        "mixed": (X, y, make_pipeline(encoded(), PCA(), MLPRegressor(**settings))),
+    }[kind]
+    model, matrix, _ = as_model(estimator.fit(X, y), X, positive=False if kind == "first class" else None)
+    fast, general = pickle.loads(pickle.dumps(Predictor(model, matrix))), Predictor(model, matrix, engine=False)
+    assert (fast.perceptron is None) == (kind == "mixed")
+    columns = [X.shape[1] - 1, 1]
+    for values in (matrix[:3, None, columns], matrix[None, ::-1, columns]):
+        assert np.allclose(*(each.hold(matrix).output(columns, values) for each in (fast, general)), atol=1e-6)
 
 
 def test_columns_with_more_bins_than_a_byte_holds():

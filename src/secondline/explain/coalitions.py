@@ -1,7 +1,7 @@
 """Baseline Shapley values of any model, from its outputs on rows that mix a row with a reference."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
 
 import numpy as np
@@ -14,6 +14,8 @@ from secondline.explain.predictor import Predictor
 ADDITIVE_WITHIN = 2e-6
 """Of the largest output: the rounding of a model that computes in float32."""
 ROWS_OF_A_FIRST_TRY = 50
+ANCHORS, ANCHOR_EFFORT = 4, 40
+"""References that are also explained, with up to so many times the coalitions."""
 
 
 @dataclass(frozen=True)
@@ -90,11 +92,12 @@ def enumerated(game: Game) -> Floats:
 
 
 def sampled(
-    game: Game, output: Floats, of_references: Floats, pairs: int, rng: np.random.Generator
+    game: Game, output: Floats, of_references: Floats, pairs: int, rng: np.random.Generator, anchored: bool = True
 ) -> tuple[Floats, Floats]:
     """Kernel SHAP with each coalition paired with its complement, and its standard errors.
 
-    Each pair draws one reference. All rows share the pairs, so one matrix solves every regression.
+    Each pair draws one reference. All rows share the pairs, so one matrix solves every regression. They
+    share most of the references' noise too, which is measured on a few anchor rows and taken off.
     """
     count = game.players
     sizes = np.arange(1, count)
@@ -106,11 +109,24 @@ def sampled(
     unexplained = np.maximum(1 - np.einsum("ij,ji->i", centred, solve), 1e-6)
     values, se = np.empty((2, len(game.X), count))
     references = None if drawn is None else np.tile(drawn, 2)
-    for rows, outputs in game.outputs(np.vstack([coalitions, ~coalitions]), references):
-        difference = output[rows, None] - (of_references[rows, None] if drawn is None else of_references[drawn])
-        beyond_equal = (outputs[:, :pairs] - outputs[:, pairs:]) / 2 - (size / count - 0.5) * difference
+
+    def responses(played: Game, its_output: Floats) -> Iterator[tuple[slice, Floats]]:
+        for rows, outputs in played.outputs(np.vstack([coalitions, ~coalitions]), references):
+            difference = its_output[rows, None] - (of_references[rows, None] if drawn is None else of_references[drawn])
+            yield rows, (outputs[:, :pairs] - outputs[:, pairs:]) / 2 - (size / count - 0.5) * difference
+
+    noise, of_noise = np.zeros(pairs), np.zeros(count)
+    if anchored and game.shares is not None and len(game.shares) > 1:
+        chosen = spread_evenly(game.shares, ANCHORS, rng)
+        anchors, of_anchors = replace(game, X=game.reference[chosen]), of_references[chosen]
+        many = max(4 * pairs, min(ANCHOR_EFFORT * pairs, 2 * BATCH_CELLS // count))
+        precise, doubt = sampled(anchors, of_anchors, of_references, many, rng, anchored=False)
+        of_noise = doubt.mean(axis=0) ** 2
+        noise = (np.vstack([each for _, each in responses(anchors, of_anchors)]) - precise @ centred.T).mean(axis=0)
+    for rows, beyond_equal in responses(game, output):
+        beyond_equal -= noise
         values[rows] = beyond_equal @ solve.T
-        se[rows] = np.sqrt((beyond_equal - values[rows] @ centred.T) ** 2 / unexplained @ solve.T**2)
+        se[rows] = np.sqrt((beyond_equal - values[rows] @ centred.T) ** 2 / unexplained @ solve.T**2 + of_noise)
     baseline = of_references if game.shares is None else game.shares @ of_references
     return values + (output - baseline)[:, None] / count, se
 

@@ -63,10 +63,12 @@ class Effects:
             means = self._dependence(grids).curves
         parts = []
         for feature, points in grids.items():
-            cells = along(self.predictor.schema[feature], points) | {"average": means[feature]}
-            cells |= {name: np.tile(np.asarray(cells[name]), len(rows)) for name in ("value", "label", "average")}
+            cells = self._along(feature, points) | {"average": means[feature]}
+            cells |= {
+                name: np.tile(np.asarray(cells[name]), len(rows)) for name in ("value", "label", "average", "share")
+            }
             parts.append(cells | {"row": np.repeat(rows, len(points)), "effect": curves[feature].ravel()})
-        return stacked(parts, ["row", *ALONG, "effect", "average"])
+        return stacked(parts, ["row", *ALONG, "effect", "average", "share"])
 
     def accumulated(self, features: Sequence[int], bins: int) -> pd.DataFrame:
         held, shares = self._held(4 * len(features))

@@ -10,9 +10,12 @@ from secondline.core.arrays import Floats, Ints
 from secondline.trees.ensemble import Ensemble
 
 if TYPE_CHECKING:
+    from secondline.explain.perceptron import Perceptron
     from secondline.explain.predictor import Predictor
 
 BATCH_CELLS = 2_000_000
+STACK_CELLS = 500_000
+"""Enough to spread the cost of a call. More would push a model's own arrays out of the cache."""
 
 
 class HeldRows:
@@ -24,10 +27,13 @@ class HeldRows:
     def __init__(self, predictor: "Predictor", X: Floats) -> None:
         self.predictor, self.X = predictor, X
         self._unaltered: dict[Ensemble, Floats] = {}
+        self._terms: Floats | None = None
 
     def predict(self, columns: Sequence[int], values: Floats) -> Floats:
         """Means, with a last axis of classes for multiclass."""
         forest = self.predictor.forest
+        if self.predictor.perceptron:
+            return self._by_network(self.predictor.perceptron, columns, _by_repeat(values))
         if forest is None:
             return self._stacked(self.predictor.predict, columns, values)
         return forest.response(np.stack([self._sums(each, columns, values) for each in forest.ensembles], axis=-1))
@@ -36,14 +42,14 @@ class HeldRows:
         predictor = self.predictor
         if predictor.ensemble is not None:
             return self._sums(predictor.ensemble, columns, values)
-        if predictor.forest is not None:
+        if predictor.forest or predictor.perceptron:
             return predictor.output_of(self.predict(columns, values))
         return self._stacked(predictor.output, columns, values)
 
     def _stacked(self, score: Callable[[Floats], Floats], columns: Sequence[int], values: Floats) -> Floats:
         values = _by_repeat(values)
         rows, width = self.X.shape
-        step = max(1, BATCH_CELLS // self.X.size)
+        step = max(1, STACK_CELLS // self.X.size)
         scores = []
         for start in range(0, len(values), step):
             batch = values[start : start + step]
@@ -54,6 +60,13 @@ class HeldRows:
             scored = score(stack.reshape(width, -1).T)
             scores.append(scored.reshape(len(batch), rows, *scored.shape[1:]))
         return np.concatenate(scores)
+
+    def _by_network(self, network: "Perceptron", columns: Sequence[int], values: Floats) -> Floats:
+        if self._terms is None:
+            self._terms = network.terms.matrix(self.X)
+        step = max(1, STACK_CELLS // (values.shape[1] * self._terms.shape[1]))
+        batches = (values[start : start + step] for start in range(0, len(values), step))
+        return np.concatenate([network.altered(self.X, self._terms, columns, batch) for batch in batches])
 
     def _sums(self, ensemble: Ensemble, columns: Sequence[int], values: Floats) -> Floats:
         values, columns, bins = _by_repeat(values), list(columns), self._bins

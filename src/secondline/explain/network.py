@@ -8,12 +8,12 @@ import pandas as pd
 
 from secondline.core.arrays import Floats, Mask
 from secondline.core.errors import NotApplicable
+from secondline.explain.perceptron import network_of
 from secondline.explain.predictor import Predictor
 from secondline.explain.preprocessing import Preprocessing
 from secondline.explain.score_scale import ScoreScale
 from secondline.explain.terms import Terms
 from secondline.models.model import Model
-from secondline.models.wrappers import is_a, unwrap
 
 MOST_ROWS = 20_000
 
@@ -37,9 +37,8 @@ class LinearRegion:
 
 
 def relu_network(model: Model) -> Any:
-    network = unwrap(model.source)[1]
-    network = network.regressor_ if is_a(network, "TransformedTargetRegressor") else network
-    if not is_a(network, "BaseMultilayerPerceptron") or network.activation != "relu":
+    network = network_of(model)
+    if network is None or network.activation != "relu":
         raise NotApplicable("The model is not one of scikit-learn's networks with ReLU activations.")
     return network
 

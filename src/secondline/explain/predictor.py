@@ -11,6 +11,7 @@ from secondline.core.errors import NotApplicable
 from secondline.explain.decision import DECISION, DecisionModel
 from secondline.explain.engine import OWN_CODE, checked_forest
 from secondline.explain.held import BATCH_CELLS, HeldRows
+from secondline.explain.perceptron import Perceptron
 from secondline.models.model import Model
 from secondline.models.wrappers import is_a, unwrap
 from secondline.stats.task import Task
@@ -30,6 +31,11 @@ class Predictor:
         """`X` holds real rows, coded by `model.schema`. The engine is checked on them."""
         self.model, self.schema, self.task = model, model.schema, model.task
         self.forest, self.note = checked_forest(model, X) if engine else (None, OWN_CODE)
+        self.perceptron = Perceptron.checked(model, X) if engine else None
+        if self.perceptron:
+            self.note = (
+                "Rows with a few altered columns are scored from the network's weights, which matched the model."
+            )
         self.position = 0
         """For multiclass, the class that is explained."""
         self._decision_sign = 0

@@ -12,13 +12,14 @@ from secondline.explain.predictor import Predictor
 
 
 def for_each_output(outputs: Sequence[Predictor], make: Callable[[Predictor], pd.DataFrame]) -> pd.DataFrame:
-    """The table of each output, with its `scale` and, for multiclass, its `class`."""
-    tables = []
-    for predictor in outputs:
-        table = make(predictor)
-        scale = table.get("scale", predictor.scale)
-        tables.append(table.assign(scale=scale, **({"class": predictor.label} if predictor.label else {})))
-    return pd.concat(tables, ignore_index=True)
+    return pd.concat([with_scale(make(each), each) for each in outputs], ignore_index=True)
+
+
+def with_scale(table: pd.DataFrame, predictor: Predictor) -> pd.DataFrame:
+    """With the output's `scale`, unless it names its own, and for multiclass its `class`."""
+    return table.assign(
+        scale=table.get("scale", predictor.scale), **({"class": predictor.label} if predictor.label else {})
+    )
 
 
 def stacked(parts: Iterable[dict[str, object]], columns: Sequence[str]) -> pd.DataFrame:

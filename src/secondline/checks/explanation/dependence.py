@@ -16,7 +16,7 @@ from secondline.core.settings import Settings
 from secondline.explain.dependence import grid_of
 from secondline.explain.effects import Effects, IceKind, recentred
 
-ICE_FEATURES, ICE_ROWS, ICE_POINTS = 4, 12, 10
+ICE_FEATURES, ICE_ROWS, ICE_POINTS = 4, 20, 10
 
 
 class DependenceSettings(Settings):
@@ -56,7 +56,8 @@ def draw(result: Result) -> list[Chart]:
     )
     curves = result.tables["ice"]
     for kind in ("normalised",) if "class" in curves else get_args(IceKind):
-        drawn += explanations.by_output(recentred(curves, kind), "ice", partial(explanations.ice, kind=kind))
+        chart = partial(explanations.ice, kind=kind, columns=2 if kind == "plain" else ICE_FEATURES)
+        drawn += explanations.by_output(recentred(curves, kind), "ice", chart)
     return drawn
 
 

@@ -17,7 +17,7 @@ from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import BadInput, NotApplicable
 from secondline.core.result import Result
 from secondline.core.settings import Settings
-from secondline.core.words import counted
+from secondline.core.words import counted, number
 from secondline.data.sample import Sample
 from secondline.explain.lime import lime
 from secondline.explain.network import LinearRegions
@@ -26,7 +26,7 @@ from secondline.explain.players import players_of
 from secondline.explain.predictor import Predictor
 from secondline.explain.rules import constant_box
 from secondline.explain.shapley import baseline_shap
-from secondline.explain.tables import for_each_output
+from secondline.explain.tables import with_scale
 
 MOST_REFERENCES, MOST_LINES = 50_000, 30
 TYPICAL = {"highest": 1.0, "middle": 0.5, "lowest": 0.0}
@@ -48,7 +48,9 @@ def measure(context: Context[LocalSettings]) -> Result:
         predictor = study.predictor.per_class()[int(means[index].argmax())]
         row, facts = case.test.take(np.array([index])).matrix(study.schema)[0], {}
         for name, table in explainer.tables(predictor, row, facts).items():
-            tables[name].append(table.assign(row=positions[index]))
+            tables[name].append(
+                table.assign(row=positions[index])[["row", *table.columns.difference(["row"], sort=False)]]
+            )
         summary.append({"row": positions[index], "chosen_as": why, "prediction": means[index].max()} | facts)
     joined = {name: pd.concat(parts, ignore_index=True) for name, parts in tables.items()}
     result = Result(tables={"rows": pd.DataFrame(summary)} | joined, rows=len(summary))
@@ -76,18 +78,27 @@ class _Explainer:
         tables["lime"] = self._shown(fitted := lime(predictor, row, study.X, study.weights, study.rng))
         facts |= ({"class": predictor.label} if predictor.label else {}) | {"lime_r2": fitted["local_r2"].iloc[0]}
         with suppress(NotApplicable):
-            tables["constant_box"] = self._shown(constant_box(predictor, row, study.X, study.weights))
+            tables["constant_box"] = self._shown(constant_box(predictor, row, study.X, study.weights)).drop(
+                columns=["above", "up_to"]
+            )
         with suppress(NotApplicable):
             region = LinearRegions(predictor, study.X).at(row)
             table = region.table.sort_values("normalised", key=abs, ascending=False).assign(scale=region.scale)
             tables["linear_region"] = self._shown(table).replace([-np.inf, np.inf], np.nan)
             facts["share_in_region"] = region.share
-        return {name: for_each_output([predictor], lambda _, own=table: own) for name, table in tables.items()}  # type: ignore[misc]
+        return {name: with_scale(table, predictor) for name, table in tables.items()}
 
     def _contributions(self, predictor: Predictor, row: Floats) -> pd.DataFrame:
         study, X = self.study, row[None, :]
-        given = {"players": self.players, "weights": self.weights, "budget": study.budget / 10, "rng": study.rng}
-        found = baseline_shap(predictor, X, self.references, **given)  # type: ignore[arg-type]
+        found = baseline_shap(
+            predictor,
+            X,
+            self.references,
+            players=self.players,
+            weights=self.weights,
+            budget=study.budget / 10,
+            rng=study.rng,
+        )
         self.how, table = found.method, found.table(study.schema, self.players, X).drop(columns="rank")
         with suppress(NotApplicable):
             by_path = path_dependent_shap(predictor, X).values[0]
@@ -132,11 +143,14 @@ def draw(result: Result) -> list[Chart]:
         "linear_region": explanations.linear_region,
         "constant_box": explanations.constant_box,
     }
-    drawn = []
+    drawn, captions = [], {}
+    for line in result.tables["rows"].itertuples():
+        which = "" if line.chosen_as == "named" else f"the {line.chosen_as} prediction, "
+        captions[line.row] = f"test row {line.row}, {which}{number(line.prediction)}"
     for name, table in ((name, result.tables[name]) for name in drawers if name in result.tables):
         for row, part in list(table.groupby("row", sort=False))[: None if name == "contributions" else 1]:
             each = explanations.by_output(part, name, drawers[name])
-            drawn += [replace(chart, title=f"{chart.title}, row {row}") for chart in each]
+            drawn += [replace(chart, title=f"{chart.title} ({captions[row]})") for chart in each]
     return drawn
 
 

@@ -57,7 +57,7 @@ def measure(context: Context[PermutationSettings]) -> Result:
 
 
 def draw(result: Result) -> list[Chart]:
-    titles = {"singly": "Permutation importance", "jointly": "Features shuffled together"}
+    titles = {"singly": "What is lost when a feature is shuffled", "jointly": "What is lost when a group is shuffled"}
     return [replace(explanations.permutation(table, titles[name]), table=name) for name, table in result.tables.items()]
 
 

@@ -16,7 +16,7 @@ from secondline.core.errors import BadInput, NotApplicable, nearest
 from secondline.core.lists import Names
 from secondline.core.result import Result
 from secondline.core.settings import Settings
-from secondline.core.words import counted, listed
+from secondline.core.words import listed
 from secondline.explain.association import Association
 from secondline.explain.effects import Effects
 from secondline.explain.importance import leading_features
@@ -81,8 +81,9 @@ class Study:
         """With a note for each table that rests on fewer rows than the stage explains."""
         result = Result(tables=tables, rows=len(self.X), notes=list(self.subject.notes))
         used = {name: int(table["rows"].max()) for name, table in tables.items() if "rows" in table and len(table)}
-        if fewer := [f"{rows:,} for {name.replace('_', ' ')}" for name, rows in used.items() if rows < len(self.X)]:
-            result.notes.append(f"Of the {counted(len(self.X), 'row')}, fewer were used: {listed(fewer)}.")
+        for name, rows in used.items():
+            if rows < len(self.X):
+                result.notes.append(f"The table '{name.replace('_', ' ')}' uses {rows:,} of the {len(self.X):,} rows.")
         if self.subject.design.effective_size < FEWEST_ROWS:
             result.inconclusive = (
                 f"Fewer than {FEWEST_ROWS} independent rows say little about what the model does on others."

@@ -160,7 +160,13 @@ def draw(result: Result) -> list[Chart]:
     drawn = []
     for kind, title in TITLES.items():
         if (name := f"{kind}_nodes") in result.tables:
-            drawn += explanations.by_output(result.tables[name], name, partial(explanations.surrogate, title=title))
+            own = result.tables["fidelity"].query("surrogate == @title")["fidelity"].dropna()
+            faithful = f" (fidelity {own.iloc[0]:.0%})" if len(own) else ""
+            drawn += explanations.by_output(
+                result.tables[name],
+                name,
+                partial(explanations.surrogate, title=f"{title} that imitates the model{faithful}"),
+            )
     if "leaf_effects" in result.tables:
         drawn += explanations.by_output(result.tables["leaf_effects"], "leaf_effects", explanations.leaf_effects)
     return drawn
