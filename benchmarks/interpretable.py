@@ -1,6 +1,7 @@
 """The interpretable models against their targets: accuracy, the effects they keep, speed and growth.
 
-Name parts to run only those (accuracy, speed, growth). --full takes five splits and times more tables.
+Name parts to run only those (accuracy, speed, growth), and tables to score only those.
+--full takes five splits and times more tables.
 """
 
 import os
@@ -62,7 +63,7 @@ def accuracy():
 
     def lines():
         with Parallel(int(os.environ.get("JOBS", -1))) as parallel:
-            for table in TABLES:
+            for table in [word for word in sys.argv if word in TABLES] or TABLES:
                 results = parallel(delayed(one_split)(table, seed) for seed in range(splits))
                 mean = {title: np.mean([scores[title] for scores, _ in results]) for title in results[0][0]}
                 bar = max(mean[rate] for rate in XGBOOST_RATES) - ALLOWANCE
@@ -80,6 +81,8 @@ def accuracy():
     print(f"Mean test R² or AUC over {splits} random 80/20 splits. The bar is the better XGBoost less {ALLOWANCE}.\n")
     baselines = [f"XGBoost, rate {rate}" for rate in XGBOOST_RATES]
     print_table(["Table", *FAMILIES, *OTHERS, *baselines, "Target", "Missed by"], lines())
+    if not kept:
+        return
     print_table(
         ["Friedman 1", "Splits with exactly the five true features and the true pair", "Target"],
         ([title, sum(terms[title] == FRIEDMAN_TERMS for terms in kept), splits] for title in kept[0]),

@@ -67,6 +67,14 @@ def test_degenerate_tables_give_the_mean(family):
     assert quick(family).fit(y[:, None], np.full(200, 5.0)).predict([[0.0]]) == pytest.approx(5, abs=0.05)
 
 
+@each_family
+def test_a_very_rare_event_keeps_its_rate(family):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    assert quick(family, "Classifier").fit(X, np.arange(300) == 3).predict_proba(X)[:, 1].mean() == pytest.approx(
+        1 / 300, rel=0.7
+    )
+
+
 @pytest.fixture(scope="module")
 def fitted():
     X, truth = mixed(600)

@@ -78,7 +78,7 @@ class _EBM(AdditiveEstimator):
             "learning_rate": self.learning_rate or 0.03 + 0.17 * size,
             "max_rounds": self.max_rounds if (bags < 0).any() else min(self.max_rounds, 200),
             "early_stopping_rounds": self.patience,
-            "early_stopping_tolerance": 1e-4,
+            "early_stopping_tolerance": 1e-3,
             "smoothing_rounds": min(round(50 + 150 * size), self.max_rounds // 4),
             "interaction_smoothing_rounds": min(round(5 + 95 * size), self.max_rounds // 4),
             # Without it, the log-odds of a bin that holds one class only grow without bound.

@@ -16,7 +16,7 @@ FOLDS = 5
 MOST_HELD_OUT = 50_000
 ROWS_OVER_BAGS = 250_000
 """Bagging gains little on large tables, so by default the bags together hold about this many rows at most."""
-WIDEST_MARGIN = 30.0
+WIDEST_MARGIN, MOST_NEWTON_STEPS = 30.0, 30
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,17 @@ class Problem:
             factor = mean ** (1 - self.task.power)
             return gradient * factor, weights * mean * factor
         return gradient, weights
+
+    def level(self, margin: Floats) -> float:
+        """The constant that, added to every row's margin, gives the least loss."""
+        shift = 0.0
+        for _ in range(MOST_NEWTON_STEPS):
+            gradient, curvature = self.derivatives(margin + shift, slice(None))
+            step = float(np.clip(gradient.sum() / curvature.sum(), -1, 1))
+            shift -= step
+            if abs(step) < 1e-8:
+                break
+        return shift
 
     def repeats(self, rows: Rows) -> Floats | float:
         """How many identical rows each of these stands for."""

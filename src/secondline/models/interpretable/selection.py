@@ -88,4 +88,6 @@ def final_model(grid: Grid, members: Sequence[Additive], splits: Sequence[Split]
         for side, feature in enumerate(term):
             if grid.mass((feature,))[-1] == 0:
                 np.moveaxis(effect.table, side, 0)[-1] = 0
+    # Averaging and pruning on the scale of the link move the mean prediction a little.
+    model = model.scaled(1, grid.problem.level(grid.margin(model, grid.all_places)))
     return model.scaled(grid.problem.unit, grid.problem.shift)
