@@ -151,17 +151,18 @@ def mlflow_compares_the_runs(served, page, *results):
     experiments = json.dumps(list({each["mlflow"]["experiment_id"] for each in results}))
     page.goto(f"{served.mlflow}/#/compare-runs?runs={runs}&experiments={experiments}&workflowType=machine_learning")
     page.get_by_text("Comparing 2 Runs from 1 Experiment").first.wait_for()
-    row = page.get_by_role("row").filter(has_text="performance.test.auc").inner_text()
-    shown = [float(number) for number in re.findall(r"\d\.\d+", row)]
-    assert sorted(shown) == pytest.approx(sorted(each["metrics"]["performance.test.auc"] for each in results), abs=1e-3)
+    page.get_by_role("row").filter(has_text="performance.test.auc").wait_for()
+    for each in results:
+        page.get_by_text(re.compile(rf"^{round(each['metrics']['performance.test.auc'], 3)}$")).first.wait_for()
 
 
 def cancelling_stops_the_work(served, page):
     flow_run = served.trigger("loans")
     [worker] = eventually(lambda: served.study.calls("gate"))
     page.goto(f"{served.prefect}/runs/flow-run/{flow_run}")
-    page.get_by_role("button", name="Cancel").click()
-    page.get_by_role("alertdialog").get_by_role("button", name="Confirm").click()
+    page.get_by_role("button", name="Open menu").click()
+    page.get_by_role("menuitem", name="Cancel").click()
+    page.get_by_role("button", name="Cancel Flow Run").click()
     assert served.ending_of(flow_run)["type"] == "CANCELLED"
     page.goto("about:blank")
     eventually(lambda: has_ended(worker), within=30)

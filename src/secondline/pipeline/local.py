@@ -6,6 +6,9 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
+import httpx
+
+from secondline.core.faults import Fault, cause_of
 from secondline.pipeline.dispatch import Progress
 from secondline.pipeline.imports import lasting_objects
 from secondline.pipeline.prefect_api import require_team_api, start_server, team_api, wait_for_http
@@ -39,8 +42,15 @@ def run_locally(
         if server:
             wait_for_http(run.group, server, f"{os.environ['PREFECT_API_URL']}/health", "The Prefect server")
         OPEN_RUN.set(run)
-        with suppress(StagesFailed):
-            validate(plan=str(request.plan), as_of=request.as_of)
+        try:
+            with suppress(StagesFailed):
+                validate(plan=str(request.plan), as_of=request.as_of)
+        except httpx.HTTPError as error:
+            # Prefect's failure to record an error must not take the error's place.
+            if run.error and not isinstance(run.error, httpx.HTTPError):
+                raise run.error from None
+            kept = f"The results are in {run.out}" if run.record else "Finished work is kept"
+            raise Fault(f"The Prefect server failed: {cause_of(error)}. {kept}.") from error
         flush_to_server(10)
         ask_to_stop([server] if server else [], 5)
     return run

@@ -1,6 +1,7 @@
 """One run from start to end, whether the command line or the Prefect UI began it."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -28,6 +29,8 @@ from secondline.report.folder import write_folder
 from secondline.report.record import Record
 from secondline.tracking.scribe import Scribe
 
+NEARLY_FULL = 2_000_000
+"""Bytes."""
 # The Resources whose models become child runs, and where the metrics of each stand.
 _FITTED_MODELS = {"benchmarks": "performance.benchmark", "challengers": "interpretable.challenger"}
 
@@ -47,6 +50,12 @@ def opened_run(validation: Validation, out: Path | None, workers: int | None, pr
             yield run
         except BaseException as error:
             run.scribe.abandon("FAILED" if isinstance(error, Exception) else "KILLED")
+            # A full disk shows first as some other error, of a database or a server.
+            if isinstance(error, Exception) and shutil.disk_usage(folder).free < NEARLY_FULL:
+                raise Fault(
+                    f"The disk that holds {workspace.root} is full. Finished work is kept: make room, and run the "
+                    "same command again."
+                ) from error
             raise
     trim(workspace, limit)
 
@@ -73,6 +82,7 @@ class Run:
         self.dispatcher = Dispatcher(validation, folder)
         self.scribe = Scribe()
         self.flow_run: UUID | None = None
+        self.error: Exception | None = None
         self.record: Record | None = None
         self.warnings: list[str] = []
         self._logged: set[str] = set()

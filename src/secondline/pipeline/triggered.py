@@ -62,6 +62,9 @@ def _conduct(run: Run, flow_run: UUID) -> None:
         client.set_flow_run_name(flow_run, prefect_name(name))
     try:
         run.conduct(flow_run)
+    except Exception as error:
+        run.error = error
+        raise
     finally:
         run.settle_task_states(SECONDS_FOR_STATES if run.record else 0)
     assert run.record

@@ -19,6 +19,7 @@ from secondline.core.files import digest
 from secondline.core.result import Result, metric_key
 from secondline.plan.review import ReviewKeys
 from secondline.report.folder import REPORT, RESULTS
+from secondline.report.forms import FORMS
 from secondline.report.record import Record
 from secondline.tracking.artifacts import write_check
 from secondline.tracking.markdown import findings_markdown
@@ -87,8 +88,9 @@ class TrackedRun:
         """Of what gets circulated, before another run can replace it. Row-level tables stay in the result folder."""
         copies = self._folder / "results"
         copies.mkdir()
-        for file in (out / RESULTS, *out.glob(f"{Path(REPORT).stem}.*")):
-            shutil.copyfile(file, copies / file.name)
+        for name in (RESULTS, *(f"report.{form}" for form in FORMS)):
+            if (out / name).exists():
+                shutil.copyfile(out / name, copies / name)
 
     def finish(self, record: Record, registered: Registered | None) -> None:
         # The Compare page lists metrics as they were logged, and opens on a chart of the first.
