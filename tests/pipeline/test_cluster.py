@@ -22,7 +22,7 @@ def test_a_teams_scheduler_and_workers_give_the_same_figures(tmp_path):
     header = f"import pandas, sys\nsys.path.append({str(tmp_path / 'library')!r})\nimport our_helper\n"
     header += "from secondline import charts\nTABLE = pandas.DataFrame({'a': ['x'], 'b': [1.0]})"
     study.add_check("data.ours", "while not our_helper.gate(HERE): time.sleep(0.05)", drawing, header)
-    study.add_check("data.more", WAIT_AT_GATE)
+    study.add_check("data.more", f"{WAIT_AT_GATE}\nreturn Result(metrics={{'odd (%)': 1.0}})")
     places = [tmp_path / name for name in ("scheduler", "workers", "bare")]
     for place in places:
         place.mkdir()

@@ -56,11 +56,11 @@ def test_kill_and_ctrl_c_leave_nothing_behind_and_the_same_command_resumes(tmp_p
 
 
 def test_lost_workers_hangs_and_crashes_fail_only_their_own_stages(tmp_path):
-    study = Study(tmp_path, time_limit=30, memory_limit="600MB")
+    study = Study(tmp_path, time_limit=30, memory_limit="800MB")
     study.add_check(
         "data.dies_once", 'if len((HERE / "dies_once.calls").read_text().split()) == 1: os.kill(os.getpid(), 9)'
     )
-    study.add_check("gdf.greedy", "hoard = b'x' * 600_000_000\ntime.sleep(1000)")
+    study.add_check("gdf.greedy", "hoard = b'x' * 800_000_000\ntime.sleep(1000)")
     study.add_check("drift.hangs", "import ctypes\nctypes.PyDLL(None).sleep(1000)")
     study.add_check("robustness.crashes", "float('ACC-1-00007')")
 

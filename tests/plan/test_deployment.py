@@ -21,6 +21,19 @@ def test_every_plan_is_found_and_nothing_else(tmp_path):
     assert (second.plan, second.schedule.cron, second.schedule.timezone) == ("deep/er/b.yml", "0 6 1 * *", "UTC")
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAN.encode("utf-16"),
+        b"---\n# Ours\n  name: a\n  data: {path: a.csv, target: bad}\n  model: {train: linear}\n",
+        b'{"name": "a", "data": {"path": "a.csv", "target": "bad"}, "model": {"train": "linear"}}',
+    ],
+)
+def test_a_plan_is_found_however_it_was_saved(tmp_path, content):
+    (tmp_path / "plan.yaml").write_bytes(content)
+    assert [each.plan for each in find_deployments(tmp_path)] == ["plan.yaml"]
+
+
 def test_the_repositorys_own_examples_load():
     found = find_deployments(Path(__file__).parents[2])
     assert {"configs/credit.yaml", "configs/monitoring.yaml"} <= {each.plan for each in found}

@@ -139,6 +139,8 @@ class Run:
         from prefect import get_run_logger
         from prefect_dask.client import PrefectDaskClient
 
+        from secondline.pipeline.tasks import SettingsSentWhole
+
         if self.dispatcher.reused:
             get_run_logger().info("%d tasks are reused from earlier runs.", self.dispatcher.reused)
         self._log_finished_steps()
@@ -149,7 +151,8 @@ class Run:
         with closing(PrefectDaskClient(address, set_as_default=False)) as client:
             if not self._workers:
                 require_route_to_api(client, os.environ["PREFECT_API_URL"].rstrip("/"))
-            self.dispatcher.run(client, self.progress, self._log_finished_steps)
+            with SettingsSentWhole.current():
+                self.dispatcher.run(client, self.progress, self._log_finished_steps)
 
     def _log_finished_steps(self) -> None:
         schedule = self.dispatcher.schedule

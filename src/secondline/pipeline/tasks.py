@@ -3,10 +3,11 @@
 The scheduler imports this module too, so it stays light.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import SettingsContext, get_settings_context
 
 if TYPE_CHECKING:
     from secondline.checks.execution import Receipt
@@ -21,6 +22,17 @@ class CheckCrashed(Exception):
 
     def __str__(self) -> str:
         return self.receipt.reason
+
+
+class SettingsSentWhole(SettingsContext):
+    """Submit tasks inside it. Prefect would dump and rebuild its settings for each, which is most of a task's cost."""
+
+    @classmethod
+    def current(cls) -> Self:
+        return cls(**dict(get_settings_context()))
+
+    def serialize(self, include_secrets: bool = True) -> dict[str, Any]:
+        return dict(self)
 
 
 def run_unit(ticket: bytes):  # type: ignore[no-untyped-def]

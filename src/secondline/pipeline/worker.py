@@ -7,11 +7,13 @@ import threading
 from collections import ChainMap
 from dataclasses import dataclass, field
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from secondline.case.case import Case
 from secondline.checks.agenda import Agenda
+from secondline.checks.catalogue import built_in_checks
 from secondline.checks.execution import Receipt, Unit, execute
 from secondline.core.faults import Fault, cause_of
 from secondline.core.outcome import Status
@@ -42,6 +44,13 @@ class Ticket:
     unit: Unit
     keys: dict[str, tuple[str, str]]
     """Of the unit's step and of what that declares."""
+
+
+def import_ahead() -> None:
+    """While the Prefect server starts, load what every worker of a default run will need."""
+    built_in_checks()
+    for library in ("lightgbm", "xgboost", "numba", "sklearn.ensemble"):
+        import_module(library)
 
 
 def perform(pickled: bytes) -> Receipt:

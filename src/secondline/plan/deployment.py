@@ -1,10 +1,12 @@
 """Which plan runs on which schedule: every plan in a workspace, and what the files in flows/ add."""
 
 import os
+import re
 import runpy
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from textwrap import dedent
 from typing import Any
 
 from pydantic import Field
@@ -68,17 +70,16 @@ def _plan_files(workspace: Path) -> Iterator[Path]:
         skipped = "pyvenv.cfg" in files
         folders[:] = sorted(name for name in folders if not (skipped or name.startswith(".") or name in _NO_PLANS_IN))
         paths = (Path(folder, name) for name in sorted(files) if name.endswith((".yaml", ".yml")))
-        yield from filter(_looks_like_plan, paths)
+        yield from (path for path in paths if path.is_file() and _looks_like_plan(path))
 
 
 def _looks_like_plan(path: Path) -> bool:
     """By its top-level keys, without parsing it: a plan with broken YAML must be reported, not passed over."""
-    keys = {line.partition(":")[0].strip("\ufeff\"' \0") for line in _top_lines(path)}
-    return len(keys & {"name", "data", "model"}) >= 2 and not keys & {"apiVersion", "services"}
-
-
-def _top_lines(path: Path) -> list[str]:
-    return [line for line in path.read_text("utf-8", errors="ignore").splitlines() if not line.startswith(" ")]
+    # Dropping what is not ASCII leaves the keys of a file in any encoding.
+    text = dedent(re.sub(rb"(?m)^\s*#.*|^---.*", b"", re.sub(rb"[^\n -~]", b"", path.read_bytes())).decode())
+    start = "[{,]\\s*" if text.lstrip().startswith("{") else "^"
+    keys = set(re.findall(rf"(?m){start}[\"']?(\w+)[\"']?\s*:", text))
+    return len(keys & {"name", "data", "model"}) >= 2
 
 
 def _defined_in(path: Path) -> list[Deployment]:

@@ -3,6 +3,7 @@
 import json
 import math
 import platform
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -30,7 +31,7 @@ from secondline.tracking.store import Store
 
 CURVES, _HEADLINE = "curve.", "performance.test."
 _WORKSPACE, _OWNER = "secondline.workspace", "secondline.owner"
-_LONGEST_PARAMETER, _LONGEST_NOTE = 500, 5000
+_LONGEST_KEY, _LONGEST_PARAMETER, _LONGEST_NOTE = 250, 500, 5000
 
 
 class TrackedRun:
@@ -66,7 +67,7 @@ class TrackedRun:
         self._upload(self._id, self._folder / "check")
         now = _now()
         for key, curve in result.curves.items():
-            name = f"{CURVES}{check.stage}.{key}"
+            name = _accepted(f"{CURVES}{check.stage}.{key}")
             self._curves += [Metric(name, float(y), now, int(step)) for step, y in curve if math.isfinite(y)]
 
     def log_models(self, benchmarks: Mapping[str, Benchmark], keys: str, versions: dict[str, str]) -> None:
@@ -144,7 +145,7 @@ class TrackedRun:
         now = _now()
         self._client.log_batch(
             run,
-            metrics=[Metric(key, value, now, 0) for key, value in metrics.items()],
+            metrics=[Metric(_accepted(key), value, now, 0) for key, value in metrics.items()],
             params=[Param(key, str(value)[:_LONGEST_PARAMETER]) for key, value in parameters.items()],
         )
 
@@ -182,6 +183,12 @@ def _datasets(record: Record) -> Iterable[DatasetInput]:
             profile=json.dumps({"num_rows": rows}),
         )
         yield DatasetInput(dataset, [InputTag("mlflow.data.context", "training" if name == "train" else "evaluation")])
+
+
+def _accepted(key: str) -> str:
+    """A team's check may not have built its keys with `metric_key`, and MLflow rejects a whole batch for one."""
+    fits = re.fullmatch(r"[\w.\- ]+(/\w[\w.\- ]*)*", key) and len(key) <= _LONGEST_KEY
+    return key if fits else metric_key(key.partition(".")[0], key.partition(".")[2])
 
 
 def _now() -> int:

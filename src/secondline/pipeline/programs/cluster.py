@@ -57,7 +57,7 @@ async def main(address_file: Path, workers: int, memory_limit: int) -> None:
     dask.config.set({f"distributed.{key}": value for key, value in _SETTINGS.items()})
     dask.config.set({"temporary-directory": str(address_file.parent)})
     scheduler = await QuietScheduler(host=LOOPBACK, dashboard=False)
-    preload = _IMPORT_AHEAD.format(more="import secondline.pipeline.worker")
+    preload = _IMPORT_AHEAD.format(more="import secondline.pipeline.worker as worker; worker.import_ahead()")
     nannies = [
         Nanny(
             scheduler.address,
