@@ -78,7 +78,8 @@ def test_a_default_run_on_the_taiwan_data(tmp_path, open_data):
                 sockets.update((each.status, each.laddr, each.raddr) for each in process.net_connections())
         return running.process.poll() is not None
 
-    with study.start_run(PYTHONPATH=f"{tmp_path / 'watch'}{os.pathsep}{study.env['PYTHONPATH']}") as running:
+    study.env["PYTHONPATH"] += f"{os.pathsep}{tmp_path / 'watch'}"
+    with study.start_run() as running:
         running.until(lambda: has_ended(running))
         output = running.finish()
 

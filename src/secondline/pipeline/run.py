@@ -29,8 +29,7 @@ from secondline.report.folder import write_folder
 from secondline.report.record import Record
 from secondline.tracking.scribe import Scribe
 
-NEARLY_FULL = 2_000_000
-"""Bytes."""
+FEWEST_FREE_BYTES = 2_000_000
 # The Resources whose models become child runs, and where the metrics of each stand.
 _FITTED_MODELS = {"benchmarks": "performance.benchmark", "challengers": "interpretable.challenger"}
 
@@ -39,19 +38,17 @@ _FITTED_MODELS = {"benchmarks": "performance.benchmark", "challengers": "interpr
 def opened_run(validation: Validation, out: Path | None, workers: int | None, progress: Progress) -> Iterator["Run"]:
     """Checks what the run needs beyond its input. Whatever it starts ends with the block, or with the process."""
     workspace, limit = validation.workspace, cache_limit()
+    results = workspace.root / "results" / metric_key(validation.plan.name)
     require_writable(workspace.state, "The workspace")
-    if out:
-        require_writable(out, "The result folder")
+    require_writable(out or results, "The result folder")
     with workspace.claim() as folder, ProcessGroup(workspace.log_file(folder.name)) as group:
-        out = out or workspace.root / "results" / metric_key(validation.plan.name) / folder.name
-        require_writable(out, "The result folder")
-        run = Run(validation, folder, group, out, workers, progress)
+        run = Run(validation, folder, group, out or results / folder.name, workers, progress)
         try:
             yield run
         except BaseException as error:
             run.scribe.abandon("FAILED" if isinstance(error, Exception) else "KILLED")
             # A full disk shows first as some other error, of a database or a server.
-            if isinstance(error, Exception) and shutil.disk_usage(folder).free < NEARLY_FULL:
+            if isinstance(error, Exception) and shutil.disk_usage(folder).free < FEWEST_FREE_BYTES:
                 raise Fault(
                     f"The disk that holds {workspace.root} is full. Finished work is kept: make room, and run the "
                     "same command again."
@@ -125,7 +122,7 @@ class Run:
             raise Fault(
                 f"The run could not be logged to {self.validation.tracking.shown}: {cause_of(failure)}. The results "
                 f"are in {self.out}, and the same command will log them without redoing the work."
-            ) from failure
+            ) from None
 
     def settle_task_states(self, seconds: float) -> None:
         from secondline.pipeline.states import record_task_states
