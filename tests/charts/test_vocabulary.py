@@ -36,6 +36,14 @@ def test_every_chart_fits_the_page_and_keeps_labels_as_text(name):
     assert "'quoted'" in "".join(picture.itertext())
 
 
+def test_labels_that_are_words_of_javascript_are_drawn():
+    names = ["constructor", "if", "__proto__", "two\u2028lines"]
+    frame = pd.DataFrame({"name": names * 2, "at": np.repeat([0, 1], 4), "value": range(8)})
+    assert len(marks(charts.lines(frame, x="at", y="value", x_title="if", y_title="", color="name"), "line")) == 8
+    assert len(marks(charts.columns(frame, x="name", y="value", x_title="", y_title="", color="at"), "rect")) == 8
+    assert len(marks(charts.bars(frame, label="name", value="value", title="", color="name"), "rect")) == 8
+
+
 def test_a_table_without_lines_or_figures_still_draws():
     frame = pd.DataFrame({"name": ["a"], "value": [np.nan], "low": [np.nan], "high": [np.inf]})
     axes = {"x_title": "", "y_title": ""}

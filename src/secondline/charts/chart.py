@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from secondline.charts.labels import fitted, wrapped
+from secondline.charts.labels import fitted, harmless, wrapped
 from secondline.charts.style import CONFIG, GUIDE, HEIGHT, LETTER_WIDTH, WIDTH, series_colours
 
 Spec = dict[str, Any]
@@ -29,7 +29,11 @@ class Chart:
 
 def inline(frame: pd.DataFrame) -> Spec:
     text = frame.to_json(orient="records", date_format="iso", double_precision=15)
-    return {"values": json.loads(text, parse_float=_rounded)}
+    return {"values": json.loads(text, parse_float=_rounded, object_hook=_harmless)}
+
+
+def _harmless(line: dict[str, Any]) -> dict[str, Any]:
+    return {field: harmless(value) if isinstance(value, str) else value for field, value in line.items()}
 
 
 def _rounded(text: str) -> float:

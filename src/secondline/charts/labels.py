@@ -10,12 +10,20 @@ import pandas as pd
 from secondline.core.words import number
 
 _MOST_DECIMALS = 6
+_JAVASCRIPT_WORD = re.compile(
+    r"if|constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|__\w+__"
+)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
     """XML, and so SVG and Word, has no place for most control characters."""
     return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def harmless(text: str) -> str:
+    """Vega takes a few words for JavaScript's own, even in quotes. A character that takes no room prevents that."""
+    return text + "\u200b" if _JAVASCRIPT_WORD.fullmatch(text) else text.replace("\u2028", " ").replace("\u2029", " ")
 
 
 def shortened(text: str, most: int) -> str:
@@ -36,7 +44,7 @@ def wrapped(text: str, width: int, most_lines: int = 3) -> list[str]:
     lines = [line.rstrip() for line in lines]
     if len(lines) > most_lines:
         lines = [*lines[: most_lines - 1], "…" + text[-(width - 1) :]] if most_lines > 1 else [shortened(text, width)]
-    return lines
+    return [harmless(line) for line in lines]
 
 
 def fitted(labels: pd.Series, width: int, most_lines: int = 1) -> pd.Series:

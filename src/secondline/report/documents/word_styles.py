@@ -106,6 +106,8 @@ def _apply(document: Any, name: str, look: _Look, own: bool) -> None:
     font, spacing = style.font, style.paragraph_format
     font.size, font.bold, font.color.rgb = Pt(look.size), look.bold, RGBColor.from_string(look.colour.upper())
     font.name = "Consolas" if name == "Report Code" else "Arial" if own else None
+    # Arabic and other complex scripts have a size of their own.
+    style.element.rPr.sz.addnext(element("szCs", val=round(2 * look.size)))
     spacing.space_before, spacing.space_after, spacing.keep_with_next = Pt(look.before), Pt(look.after), look.leads
     spacing.line_spacing = 1.08
     if name == "toc 2":

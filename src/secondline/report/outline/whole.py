@@ -84,8 +84,9 @@ class Outline:
 
     @property
     def gaps(self) -> list[Gap]:
-        """Checks of a stage that share a reason share a line."""
+        """Whole stages first. Stages, or checks of a stage, that share a reason share a line."""
         gaps = []
+        whole_stages: dict[tuple[str, str], list[str]] = {}
         for stage in self.stages:
             titles: dict[tuple[str, str], list[str]] = {}
             for check in stage.unrun:
@@ -95,10 +96,10 @@ class Outline:
                 if each.check.result and each.check.result.inconclusive:
                     titles.setdefault(("Inconclusive", each.check.result.inconclusive), []).append(each.check.title)
             if not stage.checks and len(titles) <= 1:
-                gaps.append(Gap(stage.verdict, stage.title, stage.detail))
+                whole_stages.setdefault((stage.verdict, stage.detail), []).append(stage.title)
                 continue
             gaps += [Gap(state, f"{stage.title}: {', '.join(names)}", why) for (state, why), names in titles.items()]
-        return gaps
+        return [Gap(state, ", ".join(names), why) for (state, why), names in whole_stages.items()] + gaps
 
     def related_to(self, entry: Entry) -> list[Entry]:
         """Observations are related to allegations, but not to one another."""
