@@ -39,9 +39,9 @@ def one_reference(models, applicants, inputs):
 def _side_by_side(model, applicants, reference, threshold):
     found = {}
     ours = seconds(
-        lambda: found.update(ours=sl.adverse_action_reasons(model, applicants, reference, threshold=threshold))
+        lambda: found.update(ours=sl.adverse_action_reasons(model, applicants, reference, threshold=threshold)), 2
     )
-    theirs = seconds(lambda: found.update(theirs=with_shap(model, applicants, reference, threshold)[0]))
+    theirs = seconds(lambda: found.update(theirs=with_shap(model, applicants, reference, threshold)[0]), 2)
     first = found["ours"].query("rank == 1")["contribution"].to_numpy()
     error = float(np.abs(first - found["theirs"].max(axis=1)).max())
     deciding = seconds(lambda: model.predict_proba(applicants))
