@@ -49,6 +49,7 @@ class StabilitySettings(Settings):
     budget: float = Field(0.02, gt=0)
     """The size of a perturbation, in standard deviations."""
     repeats: int = Field(4, ge=1)
+    """How many perturbed copies of each row are explained."""
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ FAILED_SCENARIO = Kind(
 
 class ScenarioSettings(Settings):
     what_if: tuple[Scenario, ...] = ()
+    """The scenarios, each with a name, a change and what is expected of it."""
 
 
 def measure(context: Context[ScenarioSettings]) -> Result:

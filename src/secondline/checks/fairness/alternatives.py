@@ -42,6 +42,7 @@ class AlternativeSettings(Settings):
     without: tuple[str, ...] | None = None
     """Inputs to leave out, one at a time. By default, the leading drivers of the gaps."""
     most_drivers: int = Field(3, ge=0)
+    """How many leading drivers to leave out. Each costs a refit."""
     tolerance: float = Field(0.01, ge=0)
     """How much AUC, R² or deviance explained an alternative may lose and still be about as accurate."""
 

@@ -34,6 +34,7 @@ class GroupSettings(Settings):
     reference: dict[str, str] = {}
     """For an attribute, the group that others are compared with. By default the one accepted most."""
     intersections: bool = True
+    """Whether to examine attributes in twos and threes as well."""
     fewest_rows: int = Field(20, ge=2)
     """Smaller groups are listed, but not compared."""
 
