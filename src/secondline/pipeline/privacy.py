@@ -52,8 +52,8 @@ def _without_labels(text: str, labels: list[str]) -> str:
     # pandas shortens long values, which leaves their beginnings.
     for before in set(_CUT_SHORT.findall(text)):
         ends = tuple(before[start:] for start in range(max(0, len(before) - 100), len(before) - 3))
-        if label := next((label for label in labels if label.startswith(ends)), None):
-            text = text.replace(next(end for end in ends if label.startswith(end)) + "...", HIDDEN)
+        if whole := next((label for label in labels if label.startswith(ends)), None):
+            text = text.replace(next(end for end in ends if whole.startswith(end)) + "...", HIDDEN)
     return text
 
 

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient, get_client
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
-from prefect.client.schemas.objects import TaskRun
+from prefect.client.schemas.objects import State, TaskRun
 from prefect.events.worker import EventsWorker
 from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogWorker
@@ -31,7 +31,7 @@ def close_abandoned_flow_runs(workspace: Workspace) -> None:
     for folder in [folder for folder, alive in workspace.claims().items() if not alive]:
         with suppress(FileNotFoundError, ValueError, ObjectNotFound), get_client(sync_client=True) as client:
             flow_run = client.read_flow_run(UUID((folder / _FLOW_RUN).read_text()))
-            killed = Crashed(message="The process was killed.")
+            killed: State = Crashed(message="The process was killed.")
             if not (flow_run.state and flow_run.state.is_final()):
                 client.set_flow_run_state(flow_run.id, killed, force=True)
             for task_run in _task_runs(client, flow_run.id):
