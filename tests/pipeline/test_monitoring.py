@@ -8,7 +8,8 @@ pytestmark = pytest.mark.servers
 
 
 def test_periods_build_a_history_and_late_outcomes_fill_it_in(tmp_path):
-    study = Study(tmp_path, benchmarks=["linear"], stages=["data.profile", "performance", "drift", "uncertainty"])
+    stages = ["data.profile", "performance", "drift.features", "uncertainty.coverage"]
+    study = Study(tmp_path, benchmarks=["linear"], stages=stages)
     study.set(data=study.plan["data"] | {"samples": {"current": "monthly/loans-*.csv"}})
     january, february = loans(300, 2), loans(400, 3, shift=1.0)
     (tmp_path / "monthly").mkdir()

@@ -81,7 +81,7 @@ def _start_mlflow_ui(group: ProcessGroup, tracking: Store, port: int) -> Process
     options += ["--uvicorn-opts", "--log-level warning --timeout-graceful-shutdown 1"]
     # Neither is of use here: one starts a dozen processes, and the other leads to outside language models.
     unused = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
-    return group.start("mlflow", "server", *options, env=unused)
+    return group.start("mlflow", "server", *options, env=unused | {"MLFLOW_LOGGING_LEVEL": "ERROR"})
 
 
 def _stop_runs(runner: Process) -> None:
