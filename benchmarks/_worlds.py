@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from scipy.special import expit, logit, ndtr, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 import secondline as sl
 
@@ -171,6 +172,33 @@ class World:
         )
 
 
+class TrueMean(BaseEstimator):
+    """The truth as an estimator, so that the checks which refit a model run too. A refit changes nothing."""
+
+    def __init__(self, world):
+        self.world = world
+
+    def fit(self, X, y, sample_weight=None):
+        self.feature_names_in_ = np.array(self.world.names, dtype=object)
+        return self
+
+    def predict(self, X):
+        return self.world.mean(X)
+
+
+class TrueChances(ClassifierMixin, TrueMean):
+    def fit(self, X, y, sample_weight=None):
+        self.classes_ = np.array([0, 1]) if self.world.task == "binary" else LETTERS[:3]
+        return super().fit(X, y)
+
+    def predict_proba(self, X):
+        mean = self.world.mean(X)
+        return mean if mean.ndim == 2 else np.column_stack([1 - mean, mean])
+
+    def predict(self, X):
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
 @dataclass(frozen=True)
 class Fault:
     """A term of the truth that the model lacks."""
@@ -292,7 +320,8 @@ def faulty_case(seed, rows=5000):
         )
         inputs = [each for each in inputs if each not in fault.features]
     truth, lift = with_term(world, fault.shape, 0.05 if world.task == "regression" else 0.03)
-    case = truth.case(lambda X: world.mean(X.reindex(columns=world.names), lift), truth.sample(rows, "test"), inputs)
+    train, test = truth.sample(500, "train"), truth.sample(rows, "test")
+    case = truth.case(lambda X: world.mean(X.reindex(columns=world.names), lift), test, inputs, train=train)
     return case, world, name, fault
 
 
@@ -325,7 +354,8 @@ def sound_case(seed, sizes=(1000, 1000, 2000, 2000, 5000)):
         for frame in (train, test, later):
             frame["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, len(frame)), unit="D")
     benchmarks = [[], [], ["linear"], ["linear", "lightgbm"]][rng.integers(4)]
-    case = world.case(world.mean, test, train=train, samples={"later": later}, benchmarks=benchmarks, **more)
+    model = (TrueChances if world.task in ("binary", "multiclass") else TrueMean)(world).fit(train, train["y"])
+    case = world.case(model, test, train=train, samples={"later": later}, benchmarks=benchmarks, **more)
     return case, world
 
 

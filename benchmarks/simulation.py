@@ -45,7 +45,7 @@ def sound_run(seed, stages=None):
 
 def fault_run(seed):
     case, world, name, fault = faulty_case(seed)
-    found = examined(case, "residuals.causes", seed)
+    found = examined(case, "residuals", seed)
     right = [finding.identity for finding in found] == [(fault.kind, fault.features)]
     outcome = f"{world.event_rate:.0%} events" if world.task == "binary" else "regression"
     return right, [name, outcome], f"{world.summary}, {name} in {', '.join(fault.features)}: {spelled(found)}"

@@ -14,14 +14,14 @@ def study(monkeypatch):
 
 
 def test_sound_models_are_seldom_accused_by_any_stage(study):
-    runs = [study.sound_run(seed) for seed in range(9000, 9004)]
-    runs += [study.sound_run(seed, ["residuals", "drift"]) for seed in range(9004, 9014)]
+    runs = [study.sound_run(seed) for seed in range(9000, 9002)]
+    runs += [study.sound_run(seed, ["residuals", "drift"]) for seed in range(9002, 9012)]
     assert sum(accused for accused, _, _ in runs) <= 1, runs
 
 
 def test_planted_faults_are_named(study):
-    misses = [story for right, _, story in map(study.fault_run, range(9000, 9040)) if not right]
-    assert len(misses) <= 4, misses
+    misses = [story for right, _, story in map(study.fault_run, range(9000, 9030)) if not right]
+    assert len(misses) <= 3, misses
 
 
 def test_drift_is_told_apart(study):

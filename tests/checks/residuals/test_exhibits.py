@@ -88,7 +88,7 @@ def test_errors_that_persist_are_no_trend():
 
 
 def test_segments_are_measured_and_a_small_biased_one_is_alleged():
-    case = case_lacking(lambda X: 0.8 * ((X.job == "nurse") & (X.c > 1.5)), 6000)
+    case = case_lacking(lambda X: 0.6 * ((X.job == "nurse") & (X.c > 1.5)), 6000)
     settings = {"by": ["job", ["job", "d"]], "bands": 2, "rules": {"keen": {"job": "nurse", "c": {"above": 1.5}}}}
     outcome = examine(case, "residuals.segments", **{"residuals.segments": settings})
     assert allegations(outcome) == {("weak_segment", ("c", "job"))}

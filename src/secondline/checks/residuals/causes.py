@@ -113,7 +113,9 @@ def _limit_of_detection(held: HeldOut, result: Result) -> str:
 
 
 def _evidence(held: HeldOut, causes: list[tuple[int, Cause]]) -> dict[str, pd.DataFrame]:
-    design, curves, surfaces = held.sample.design, {}, {}
+    design = held.sample.design
+    curves: dict[tuple[str, ...], pd.DataFrame] = {}
+    surfaces: dict[tuple[str, ...], pd.DataFrame] = {}
     for k, cause in causes:
         residual, names = held.views[k].y - held.views[k].mean, cause.features
         if len(names) == 1 and names not in curves:
@@ -145,12 +147,21 @@ def draw(result: Result) -> list[charts.Chart]:
     if "surfaces" in result.tables:
         for (a, b), cells in result.tables["surfaces"].groupby(["feature_a", "feature_b"], sort=False):
             order = cells.sort_values("place_b", kind="stable")["bin_b"].unique()
-            titles = {"x_title": str(a), "y_title": str(b), "title": "Mean residual"}
             full = cells.set_index(["bin_a", "bin_b"]).reindex(
                 pd.MultiIndex.from_product([cells["bin_a"].unique(), order])
             )
             shown = full[["rows", "residual"]].rename_axis(["bin_a", "bin_b"]).reset_index()
-            heat = charts.heatmap(shown, x="bin_a", y="bin_b", value="residual", diverging=True, upward=True, **titles)
+            heat = charts.heatmap(
+                shown,
+                x="bin_a",
+                y="bin_b",
+                value="residual",
+                diverging=True,
+                upward=True,
+                x_title=str(a),
+                y_title=str(b),
+                title="Mean residual",
+            )
             drawn.append(charts.Chart(f"Mean residual by {a} and {b}", heat, "surfaces", note))
     return drawn
 

@@ -162,8 +162,15 @@ def draw(result: Result) -> list[charts.Chart]:
         cycles = charts.effects(table, by="feature", x="at", label="bin", y="residual", y_title="Mean residual", rule=0)
         drawn.append(charts.Chart("Residuals by season", cycles, "cycles", "Weeks start on Monday. Times are in UTC."))
     if "lags" in result.tables:
-        titles = {"x_title": "Lag, in distinct times", "y_title": "Autocorrelation"}
-        lags = charts.lines(result.tables["lags"], x="lag", y="autocorrelation", points=True, rule=0, **titles)
+        lags = charts.lines(
+            result.tables["lags"],
+            x="lag",
+            y="autocorrelation",
+            points=True,
+            rule=0,
+            x_title="Lag, in distinct times",
+            y_title="Autocorrelation",
+        )
         drawn.append(charts.Chart("Autocorrelation of the residuals", lags, "lags"))
     return drawn
 

@@ -27,7 +27,7 @@ def measure(context: Context[ResidualSettings]) -> Result:
     named = {name for _, cause in found.causes for name in cause.features}
     columns = sorted(
         zip(held.schema, held.X.T, strict=True),
-        key=lambda each: (each[0].name not in named, -_unevenness(*each, residual, design)),
+        key=lambda each: (each[0].name not in named, -_unevenness(each[0], each[1], residual, design)),
     )
     shown = [(PREDICTION, view.mean), *columns[:COLUMNS_SHOWN]]
     result = held.result(view)
@@ -85,8 +85,14 @@ def draw(result: Result) -> list[charts.Chart]:
         )
     ]
     if "qq" in result.tables:
-        titles = {"x_title": "Normal quantile", "y_title": "Standardised residual"}
-        qq = charts.scatter(result.tables["qq"], x="normal_quantile", y="residual_quantile", diagonal=True, **titles)
+        qq = charts.scatter(
+            result.tables["qq"],
+            x="normal_quantile",
+            y="residual_quantile",
+            diagonal=True,
+            x_title="Normal quantile",
+            y_title="Standardised residual",
+        )
         drawn.append(charts.Chart("QQ plot", qq, "qq", "Normal residuals lie on the line. No test here assumes that."))
     return drawn
 

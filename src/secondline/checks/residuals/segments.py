@@ -42,7 +42,9 @@ WEAK_SEGMENT = Kind(
 
 class Range(Settings):
     above: float = -math.inf
+    """The lower end, which does not belong."""
     at_most: float = math.inf
+    """The upper end, which belongs."""
 
 
 class SegmentSettings(Settings):

@@ -30,6 +30,7 @@ ANOVA_LEAVES, FEWEST_ROWS = 2, 10
 
 class TreeSettings(ResidualSettings):
     depth: int = Field(3, ge=1, le=6)
+    """The most splits on the way to a leaf."""
 
 
 def measure(context: Context[TreeSettings]) -> Result:
@@ -126,7 +127,8 @@ def _anova(region: Region, X: Floats, residual: Floats, design: Design) -> pd.Da
     for (a, first), (b, second) in combinations(list(terms.items()), 2):
         terms[f"{a} × {b}"] = (first[:, :, None] * second[:, None, :]).reshape(len(X), -1)
     problem = Problem(Task("regression"), residual, np.zeros(len(X)), design)
-    root, blocks, lines = np.sqrt(problem.weights), [], []
+    root, lines = np.sqrt(problem.weights), []
+    blocks: list[Floats] = []
 
     def left_over() -> tuple[float, int]:
         columns = np.column_stack([np.ones(len(X)), *blocks]) * root[:, None]

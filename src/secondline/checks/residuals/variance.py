@@ -1,6 +1,7 @@
 """Whether the noise is even."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,7 @@ def measure(context: Context[Settings]) -> Result:
     # Absolute values are the steadier test, but for counts their mean moves even where the variance is as expected.
     sizes = squares if held.task.log_link else np.sqrt(squares)
     fit = Fit(Problem(Task("regression"), sizes, np.zeros(len(sizes)), design))
-    lines = []
+    lines: list[tuple[Any, ...]] = []
     for column, values in [(PREDICTION, held.predictions), *zip(held.schema, held.X.T, strict=True)]:
         bins = Bins.fit(column, values, 2 * BINS if column.categorical else BINS, design.weights)
         codes = bins.assign(values)

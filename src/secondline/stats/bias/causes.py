@@ -173,7 +173,8 @@ def _cause(search: Search, members: list[int], alone: Fit, saved: Floats) -> Cau
 def _is_region(lead: Trial, trials: list[Trial], shares: Floats) -> bool:
     if lead.term.form != "box" or len(lead.term.positions) < 2:
         return False
-    return shares @ lead.columns[:, 0] <= LARGEST_REGION and lead.gain >= 0.75 * sum(each.gain for each in trials)
+    small = float(shares @ lead.columns[:, 0]) <= LARGEST_REGION
+    return small and lead.gain >= 0.75 * sum(each.gain for each in trials)
 
 
 def _worst_box(search: Search, positions: tuple[int, ...], alone: Fit) -> Box:

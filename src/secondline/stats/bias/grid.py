@@ -108,7 +108,8 @@ class Grid:
 
     @classmethod
     def of(cls, X: Floats, schema: Schema) -> "Grid":
-        columns, codes, shapes = [], [], []
+        columns: list[Column] = []
+        codes, shapes = [], []
         for column, values in zip(schema, X.T, strict=True):
             splitter = Splitter(_fine_bins(column, values), len(columns), bool(np.isnan(values).any()))
             binned = splitter.bins.assign(values)
