@@ -155,8 +155,8 @@ def _regional(
             design.p_above(gain_within(design, own, theirs, rows) - outside.scaled(2)),
         )
     sentence = (
-        f"The model is weak where {region.rule} ({percent(design.shares[rows].sum())} of rows). Beyond the named causes, "
-        f"a benchmark ({title}) removes {with_interval(design.estimate(inside), percent)} of its "
+        f"The model is weak where {region.rule} ({percent(design.shares[rows].sum())} of rows). Beyond the named "
+        f"causes, a benchmark ({title}) removes {with_interval(design.estimate(inside), percent)} of its "
         f"{held.task.loss_name} there, which is {with_interval(size, percent)} of the whole."
     )
     advice = "Check how many training rows lie here, and what the benchmark does differently."
