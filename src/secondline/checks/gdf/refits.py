@@ -33,7 +33,9 @@ class RefitSettings(Settings):
     most_refits: int | None = Field(None, ge=FEWEST_REFITS)
     """For the model. By default 2,000,000 over the rows, from 20 to 500."""
     benchmarks: bool = True
+    """Whether the benchmarks get a GDF too."""
     most_rows: int = Field(100_000, ge=100)
+    """Larger training samples are sampled."""
 
 
 @dataclass(frozen=True)

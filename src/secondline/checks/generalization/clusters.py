@@ -35,6 +35,7 @@ VALLEY = 0.6
 
 class ClusterSettings(HoldOutSettings):
     clusters: int = Field(5, ge=2, le=30)
+    """How many k-means looks for."""
 
 
 def design(context: Context[ClusterSettings]) -> Study:

@@ -28,6 +28,7 @@ MOST_SAMPLES = 6
 
 class DistanceSettings(Settings):
     most_rows: int = Field(20_000, ge=100)
+    """Larger samples are sampled."""
 
 
 def measure(context: Context[DistanceSettings]) -> Result:

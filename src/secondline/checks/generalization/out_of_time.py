@@ -14,7 +14,9 @@ from secondline.stats.binning import Bins
 
 class TimeSettings(HoldOutSettings):
     benchmarks: Names | None = ("linear",)
+    """Which of the run's benchmarks are refitted too."""
     periods: int = Field(5, ge=2, le=24)
+    """How many periods of equal size the rows are cut into."""
     tested: int = Field(3, ge=1)
     """How many of the last periods are held out."""
 

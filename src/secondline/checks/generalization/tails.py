@@ -31,7 +31,9 @@ class TailSettings(HoldOutSettings):
     benchmarks: Names | None = ("linear", "ffnn")
     """Tree ensembles are all flat beyond their data, so by default only those that are not."""
     features: int = Field(3, ge=1, le=20)
+    """How many leading numbers have their tails held out."""
     share: float = Field(0.1, gt=0, le=0.3)
+    """Of the training rows, in each tail."""
 
 
 def design(context: Context[TailSettings]) -> Study:

@@ -44,13 +44,8 @@ def _of_trees(predictor: Predictor, box: tuple[Floats, Floats], aim: Floats, mos
 
     assert predictor.forest is not None
     ensemble = predictor.forest.ensembles[0]
-    leaves, sums = ensemble.leaves, np.empty((2, len(aim)))
-    low, high = (ensemble.grid.assign(end).T.astype(np.int64) for end in box)
-    for sign in (-1.0, 1.0):
-        rows, value = aim == sign, sign * leaves.value
-        order = np.lexsort((-value, leaves.tree))
-        found = largest_sums(leaves.boxes, value, leaves.tree, order, low[rows], high[rows], most_steps)
-        sums[:, rows] = ensemble.base + sign * np.array(found)
+    low, high = (np.ascontiguousarray(ensemble.grid.assign(end).T, np.int64) for end in box)
+    sums = ensemble.base + aim * np.array(largest_sums(ensemble.nodes, aim, low, high, most_steps))
     # Sums of the same leaves in another order must still tie, or an AUC would rank them.
     sums = sums.round(12) if predictor.task.classifies else sums
     return Extremes(*predictor.forest.response(sums[..., None]))

@@ -31,6 +31,7 @@ MOST_FEATURES = 20
 
 class FeatureSettings(Settings):
     rows: int = Field(500, ge=10)
+    """How many test rows are perturbed."""
 
 
 def leading_positions(context: Context[Any], perturber: Perturber, most: int) -> list[int]:

@@ -46,6 +46,7 @@ class InstabilitySettings(Settings):
     budget: Budget = 0.1
     """For the test of fitted noise, which needs moves large enough to show in the outcomes."""
     rows: int = Field(10_000, ge=100)
+    """The most test rows in the test of fitted noise."""
 
 
 @dataclass(frozen=True)

@@ -33,14 +33,19 @@ class PerturbationSettings(Settings):
     budgets: tuple[Budget, ...] = Field((0.01, 0.05, 0.1), max_length=12)
     """Further points of the curve."""
     repeats: int = Field(100, ge=2, le=10_000)
+    """Perturbed copies of each row."""
     noise: Noise = "independent"
+    """How numbers move."""
     levels: Levels = "marginal"
+    """How categories move."""
     transitions: dict[str, dict[Any, dict[Any, float]]] = {}
     """For a category, each level's chances of becoming each other when it is redrawn."""
     features: Names = ()
     """The inputs that move. By default, all."""
     rows: int = Field(2000, ge=10)
+    """How many test rows are perturbed."""
     benchmark_rows: int = Field(1000, ge=10)
+    """How many of them the benchmarks score too."""
 
 
 @dataclass(frozen=True)

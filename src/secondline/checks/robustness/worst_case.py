@@ -24,6 +24,7 @@ class WorstCaseSettings(Settings):
     budgets: tuple[Budget, ...] = Field((0.01,), max_length=12)
     """Besides the headline budget."""
     rows: int = Field(1000, ge=10)
+    """How many test rows are moved."""
     most_steps: int = Field(5000, ge=1)
     """Of branch and bound for one row of a tree ensemble. A row that needs more gets two bounds."""
 

@@ -31,6 +31,7 @@ Method = Callable[[Sample, Floats], Bands]
 
 class ConformalSettings(Settings):
     level: float = Field(0.9, gt=0, lt=1)
+    """The share of outcomes that intervals and sets should hold."""
     most_rows: int = Field(200_000, ge=100)
     """Of each sample."""
 

@@ -84,14 +84,19 @@ def _over_time(column: Column, conformal: Conformal, result: Result) -> None:
     times: dict[str, Floats] = {name: each.sample.column(column.name) for name, each in conformal.evaluated.items()}
     every = np.concatenate(list(times.values()))
     bins = Bins.fit(column, every, PERIODS)
-    ends = {code: column.spell(every[rows].max()) for code, rows in rows_by_group(bins.assign(every))}
+    ends = {code: every[rows].max() for code, rows in rows_by_group(bins.assign(every))}
     lines, tests = [], []
     for name, applied in conformal.evaluated.items():
         for code, rows in rows_by_group(bins.assign(times[name])):
-            period = {"order": code, "period": bins.labels[code], "until": ends[code], "sample": name}
+            period = {"until": ends[code], "sample": name}
             lines += [period | line for line in _lines(conformal, applied, rows)]
             tests += _tested(conformal, applied, rows, column.name, bins.labels[code], "over_time")
-    result.tables["over_time"] = pd.DataFrame(lines).sort_values("order", kind="stable").drop(columns="order")
+    table = pd.DataFrame(lines).sort_values("until", kind="stable")
+    if column.kind == "datetime":
+        table["until"] = pd.to_datetime(table["until"].round(), unit="s")
+    elif column.categorical:
+        table["until"] = table["until"].map(column.spell)
+    result.tables["over_time"] = table
     result.suspicions += clearest(tests)
 
 
