@@ -17,6 +17,8 @@ from secondline.stats.metrics import METRICS, headline_metric
 from secondline.tracking.periods import Period
 
 MOST_PERIODS = 60
+MOST_LABELS = 3
+"""With more periods than this, the axis is one of time."""
 
 # With `{}` for the sample's name.
 _WATCHED = {
@@ -91,7 +93,9 @@ def _draw(result: Result) -> list[charts.Chart]:
         return charts.lines(part, x="period", y="value", x_title="", y_title="", points=True, rule=rule)
 
     table = result.tables["history"]
-    spec = charts.panels(table.assign(period=pd.to_datetime(table["period"])), by="figure", draw=panel)
+    if table["period"].nunique() > MOST_LABELS:
+        table = table.assign(period=pd.to_datetime(table["period"]))
+    spec = charts.panels(table, by="figure", draw=panel)
     return [charts.Chart("Each period so far", spec, "history", "A dashed line is the figure on the test sample.")]
 
 
@@ -100,7 +104,7 @@ _HISTORY = Check(
     title="History",
     about=(
         "How have the main figures moved from period to period? Each point comes from the latest run for its period. "
-        "A gap is a period whose outcomes have not arrived. Findings come from the other checks, not from this one."
+        "A figure that needs outcomes has no point until they arrive. Findings come from the other checks."
     ),
     measure=lambda context: Result(),
     draw=_draw,
