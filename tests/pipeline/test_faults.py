@@ -64,7 +64,7 @@ def test_lost_workers_hangs_and_crashes_fail_only_their_own_stages(tmp_path):
     study.add_check("drift.hangs", "import ctypes\nctypes.PyDLL(None).sleep(1000)")
     study.add_check("robustness.crashes", "float('ACC-1-00007')")
 
-    output = study.run("--fail-on", "info", status=3)
+    output = study.run("--fail-on", "info", status=3, PREFECT_SERVER_API_AUTH_STRING="ann:s3cret")
 
     stages = study.results()["stages"]
     assert {name: stage["status"] for name, stage in stages.items()} == {
