@@ -1,5 +1,7 @@
 """Leverage by row, and where the high ones lie."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -56,7 +58,7 @@ def measure(context: Context[Settings]) -> Result:
 
 
 def draw(result: Result) -> list[charts.Chart]:
-    titles = {"x_title": "Leverage", "y_title": "Share of rows"}
+    titles: dict[str, Any] = {"x_title": "Leverage", "y_title": "Share of rows"}
     spread = charts.histogram(result.tables["distribution"], start="from", end="to", y="share", percent=True, **titles)
     drawn = [charts.Chart("Leverage of the training rows", spread, "distribution")]
     for table, label, title in (

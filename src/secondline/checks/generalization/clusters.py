@@ -48,7 +48,7 @@ def design(context: Context[ClusterSettings]) -> Study:
     of_pool, of_scored = _clusters(context, points * stretch, geometry.points(scored) * stretch)
     # No model can know a level of a flag or category that it never saw, so only a gap in numbers counts.
     ordered = [axis.code is None and is_graded(axis.column, pool) for axis in geometry.embedding.axes]
-    holdouts = []
+    holdouts: list[HoldOut] = []
     for label in np.argsort(-np.bincount(of_pool), kind="stable")[: len(np.unique(of_pool))]:
         members = of_pool == label
         if members.all():

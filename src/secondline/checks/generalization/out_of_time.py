@@ -7,6 +7,7 @@ from secondline.case.case import Case
 from secondline.checks.generalization.holdouts import HoldOut, HoldOutSettings, Study, large_enough, sampled, shuffled
 from secondline.checks.generalization.study_check import study_check
 from secondline.checks.step import Context
+from secondline.core.arrays import Ints
 from secondline.core.errors import NotApplicable
 from secondline.core.lists import Names
 from secondline.stats.binning import Bins
@@ -37,7 +38,7 @@ def design(context: Context[TimeSettings]) -> Study:
     period = bins.assign(rows.column(name))
     is_scored = rows.design.folds(3, context.rng("scored")) == 0
     order = shuffled(rows, context.rng("random"))
-    holdouts, shuffles = [], []
+    holdouts, shuffles = list[HoldOut](), list[Ints]()
     for k in range(max(1, bins.ordinary - settings.tested), bins.ordinary):
         # Scored rows of earlier periods may be fitted on. With groups none is, so that both fits are new to them.
         usable = ~is_scored if rows.design.groups is not None else ~is_scored | (period < k)

@@ -24,7 +24,7 @@ def measure(context: Context[Settings]) -> Result:
     case, setup, sweep = context.case, context.need(SETUP), context.need(SWEEP)
     settings, scale = setup.settings, "probability" if case.task.classifies else "prediction"
     result = Result(rows=len(setup.X), metrics={"budget": settings.budget}, notes=_notes(context))
-    curve, spread, losses = [], [], []
+    curve, spread, losses = (list[dict[str, Any]]() for _ in range(3))
     for budget, by_model in sweep.items():
         for name, rows in by_model.items():
             design, rppv = setup.sample.design.take(slice(len(rows))), rows["rppv"].to_numpy()
@@ -89,9 +89,14 @@ def draw(result: Result) -> list[charts.Chart]:
     curve = result.tables["by_budget"].copy()
     scale = curve["scale"].iloc[0]
     curve.loc[curve["model"] != "Model", ["low", "high"]] = np.nan
-    titles = {"x_title": "Budget (size of the noise)", "y_title": f"ArPPV ({scale})"}
+    titles: dict[str, Any] = {"x_title": "Budget (size of the noise)", "y_title": f"ArPPV ({scale})"}
     by_budget = charts.lines(curve, x="budget", y="arppv", color="model", points=True, zero=True, **titles)
-    spread = charts.boxes(result.tables["summaries"], label="model", quantiles=tuple(SPREAD), title=f"rPPV ({scale})")
+    spread = charts.boxes(
+        result.tables["summaries"],
+        label="model",
+        quantiles=("p5", "p25", "median", "p75", "p95"),
+        title=f"rPPV ({scale})",
+    )
     note = "Boxes hold the middle half of the rows, and whiskers nine in ten."
     return [
         charts.Chart(

@@ -19,6 +19,8 @@ from secondline.core.settings import Settings
 from secondline.data.sample import Sample
 from secondline.stats.metrics import METRICS, measure_all
 
+METRICS_OF = {"binary": ["auc", "log_loss", "brier"], "multiclass": ["log_loss"], "regression": ["mse"]}
+
 
 class WorstCaseSettings(Settings):
     budgets: tuple[Budget, ...] = Field((0.01,), max_length=12)
@@ -35,8 +37,7 @@ def measure(context: Context[WorstCaseSettings]) -> Result:
     if not perturber.scales:
         raise NotApplicable("A worst case needs numeric inputs.")
     X, sample = setup.X[first], setup.sample.take(first)
-    keys = ("auc", "log_loss", "brier") if task.classifies else ("deviance", "mse") if task.log_link else ("mse",)
-    keys = keys[1:2] if task.name == "multiclass" else keys
+    keys = METRICS_OF.get(task.name, ["deviance", "mse"])
     unperturbed = measure_all(task, sample.y, predictor.predict(X), sample.design)
     result, lines = Result(rows=len(X)), []
     result.notes.append("Each number moves by up to the budget times its standard deviation. Categories stay.")

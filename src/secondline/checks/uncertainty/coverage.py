@@ -56,7 +56,7 @@ def measure(context: Context[Settings]) -> Result:
         ]
         result.suspicions += clearest([each for found in tests for each in found])
     calibration = conformal.calibration
-    reached = calibration.sample.design.shares @ calibration.bands[conformal.main].covered
+    reached = float(calibration.sample.design.shares @ calibration.bands[conformal.main].covered)
     if reached > conformal.level + 0.01 + 2 / conformal.calibration_units:
         result.notes.append(f"Many rows share one score, so the nearest level that can be had is {percent(reached)}.")
     if Proportion.of(test.bands[conformal.main].covered, test.sample.design).size < FEWEST_UNITS:
@@ -64,7 +64,7 @@ def measure(context: Context[Settings]) -> Result:
     return result
 
 
-def _set_sizes(classifies: bool, applied: Applied, method: str) -> dict[str, float]:
+def _set_sizes(classifies: bool, applied: Applied, method: str) -> dict[str, Any]:
     sizes, shares = applied.bands[method].width, applied.sample.design.shares
     return {"empty_share": shares @ (sizes == 0), "ambiguous_share": shares @ (sizes > 1)} if classifies else {}
 
