@@ -44,8 +44,8 @@ class Dispatcher:
         self._priorities = Priorities(self.schedule.steps, timings)
         self.waiting: list[Unit] = []
         self.reused = 0
-        self.task_runs: dict[UUID, Receipt | None] = {}
-        """Each Prefect task that was submitted, with its receipt once it has one."""
+        self.task_runs: dict[UUID, tuple[Unit, Receipt | None]] = {}
+        """Each Prefect task that was submitted, with its unit, and its receipt once it has one."""
         self._task_of_step: dict[str, UUID] = {}
         self._advance()
 
@@ -67,8 +67,9 @@ class Dispatcher:
                 settled()
                 with suppress(Empty):
                     future = finished.get(timeout=1)
-                    self.task_runs[future.task_run_id] = receipt = _receipt(future)
-                    self.finish(running.pop(future), receipt)
+                    unit, receipt = running.pop(future), _receipt(future)
+                    self.task_runs[future.task_run_id] = unit, receipt
+                    self.finish(unit, receipt)
                 if time.monotonic() - last_seen > 1 and (workers := _count_workers(client)):
                     last_seen = time.monotonic()
                 if time.monotonic() - last_seen > SECONDS_WITHOUT_WORKERS:
@@ -127,7 +128,7 @@ class Dispatcher:
             dependencies={"ticket": upstream},
             return_type="state",
         )
-        self.task_runs[future.task_run_id] = None
+        self.task_runs[future.task_run_id] = unit, None
         if unit.part is None:
             self._task_of_step[unit.step] = future.task_run_id
         return future

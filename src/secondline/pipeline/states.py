@@ -15,8 +15,9 @@ from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogWorker
 from prefect.states import Cancelled, Completed, Crashed, Failed
 
-from secondline.checks.execution import Receipt
+from secondline.checks.execution import Receipt, Unit
 from secondline.core.outcome import Status
+from secondline.pipeline.tasks import task_for
 from secondline.pipeline.workspace import Workspace
 
 _FLOW_RUN, _PAGE = "flow-run", 200
@@ -40,21 +41,24 @@ def close_abandoned_flow_runs(workspace: Workspace) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def record_task_states(flow_run: UUID, receipts: Mapping[UUID, Receipt | None], seconds: float) -> None:
-    """States reach the server asynchronously: wait for them, and set those that were lost with a worker."""
-    expected = {task for task, receipt in receipts.items() if receipt}
+def record_task_states(flow_run: UUID, tasks: Mapping[UUID, tuple[Unit, Receipt | None]], seconds: float) -> None:
+    """States reach the server asynchronously: wait for them, and supply those that were lost with a worker."""
+    expected = {task for task, (_, receipt) in tasks.items() if receipt}
     deadline = time.monotonic() + seconds
     with get_client(sync_client=True) as client:
         while True:
-            recorded = _task_runs(client, flow_run)
-            if expected <= {each.id for each in recorded if _has_ended(each)} or time.monotonic() > deadline:
+            ended = {each.id: _has_ended(each) for each in _task_runs(client, flow_run)}
+            if all(map(ended.get, expected)) or time.monotonic() > deadline:
                 break
             time.sleep(0.2)
-        for task_run in recorded:
-            if not _has_ended(task_run):
-                receipt = receipts.get(task_run.id)
+        for task, (unit, receipt) in tasks.items():
+            # Without a wait, a task that is missing may only be late.
+            if task not in ended and seconds:
+                client.create_task_run(task_for(unit.step, unit.title), flow_run, str(task), id=task, name=unit.title)
+                ended[task] = False
+            if ended.get(task) is False:
                 state = Cancelled if receipt is None else Failed if receipt.status is Status.FAILED else Completed
-                client.set_task_run_state(task_run.id, state(), force=True)
+                client.set_task_run_state(task, state(), force=True)
 
 
 def flush_to_server(seconds: float) -> None:
