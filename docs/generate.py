@@ -1,10 +1,12 @@
 """Rewrite the parts of the manual that the code determines. Run by `make docs`, and checked by a test."""
 
+import inspect
 import json
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
+import secondline
 from secondline.checks.catalogue import built_in_checks, with_resources
 from secondline.checks.stages import STAGES
 
@@ -48,12 +50,18 @@ def checks():
     return text
 
 
+def functions():
+    public = [(name, getattr(secondline, name)) for name in secondline.__all__]
+    lines = [(f"`sl.{name}`", inspect.getdoc(each).partition("\n\n")[0]) for name, each in public if name.islower()]
+    return "\n" + table(["Function", "Gives"], lines)
+
+
 def default(field):
     return json.dumps(to_jsonable_python(field.get_default(call_default_factory=True)))
 
 
 def pages():
-    parts = {DOCS / "findings.md": kinds(), DOCS / "checks.md": checks()}
+    parts = {DOCS / "findings.md": kinds(), DOCS / "checks.md": checks(), DOCS / "python.md": functions()}
     return {path: path.read_text("utf-8").partition(MARK)[0] + MARK + text for path, text in parts.items()}
 
 

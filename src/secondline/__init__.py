@@ -8,24 +8,26 @@ from typing import Any
 
 __version__ = "0.1.0"
 
-_MODULE_OF = {
-    "BadInput": "core.errors",
-    "NotApplicable": "core.errors",
-    "Finding": "core.finding",
-    "Outcome": "core.outcome",
-    "Result": "core.result",
-    "Case": "case.case",
-    "examine": "api.examine",
-    "read_results": "api.results",
-    "functional_anova": "api.anova",
-    "partial_dependence": "api.effects",
-    "h_statistics": "api.effects",
-    "baseline_shap": "api.attribution",
-    "permutation_importance": "api.attribution",
-    "perturbation_stability": "api.stability",
-    "generalized_df": "api.stability",
-    "adverse_action_reasons": "api.reasons",
+_NAMES_IN = {
+    "core.errors": "BadInput NotApplicable",
+    "core.finding": "Finding",
+    "core.outcome": "Outcome",
+    "core.result": "Result",
+    "case.case": "Case",
+    "api.anova": "functional_anova",
+    "api.attribution": "baseline_shap shap_table tree_shap permutation_importance impurity_importance "
+    "shapley_effects linear_weights correlations",
+    "api.charts": "chart",
+    "api.effects": "partial_dependence joint_partial_dependence ice accumulated_local_effects "
+    "joint_accumulated_local_effects total_derivative_effects h_statistics h_triples",
+    "api.examine": "examine",
+    "api.local": "lime linear_region constant_box",
+    "api.reasons": "adverse_action_reasons",
+    "api.results": "read_results",
+    "api.stability": "perturbation_stability generalized_df",
+    "api.surrogates": "surrogate_tree tree_rules prediction_map",
 }
+_MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in names.split()}
 __all__ = sorted(_MODULE_OF)
 
 

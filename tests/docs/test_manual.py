@@ -18,3 +18,16 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def programs(page):
+    """The examples that stand alone: those that import the package."""
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), flags=re.DOTALL)
+    return [block for block in blocks if "import secondline as sl" in block and "print(" in block]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if programs(page)], ids=lambda page: page.name)
+def test_the_examples_run(page, capsys):
+    for program in programs(page):
+        exec(program, {})
+        assert capsys.readouterr().out.strip()
