@@ -11,6 +11,7 @@ import pytest
 import xgboost
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
+from sklearn.impute import SimpleImputer
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -79,6 +80,16 @@ def test_a_networks_altered_rows_are_scored_as_the_model_scores_them(kind):
     columns = [X.shape[1] - 1, 1]
     for values in (matrix[:3, None, columns], matrix[None, ::-1, columns]):
         assert np.allclose(*(each.hold(matrix).output(columns, values) for each in (fast, general)), atol=1e-6)
+
+
+def test_a_code_for_missing_that_the_rows_lack_is_still_read():
+    X, y = awkward_data(0)
+    X = X[["a", "gaps"]]
+    imputed = make_pipeline(SimpleImputer(missing_values=-999), DecisionTreeRegressor(max_depth=5))
+    for estimator in (xgboost.XGBRegressor(n_estimators=5, missing=-999), imputed):
+        engine, general, _ = both_paths(estimator.fit(X.fillna(-999), y), X.dropna())
+        rows = X.fillna(-999).to_numpy()
+        assert np.allclose(engine.predict(rows), general.predict(rows), atol=1e-5)
 
 
 def test_columns_with_more_bins_than_a_byte_holds():

@@ -197,7 +197,7 @@ def _of_likeliest(given: Explained, explain: Callable[[Predictor, Floats], Attri
     likeliest = given.model.predict(given.X).argmax(axis=1)
     parts = [explain(given.outputs[each], given.X[likeliest == each]) for each in np.unique(likeliest)]
     back = np.argsort(np.argsort(likeliest, kind="stable"))
-    joined = {
+    joined: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in parts])[back]
         for name in ("values", "se", "output", "baseline")
     }
@@ -212,11 +212,16 @@ def _wide(given: Explained, players: Players, found: Attribution, groups: Groups
         for member in ([each] if isinstance(each, str) else each)
     }
     labels = list(dict.fromkeys(group_of.get(str(each), each) for each in given.frame.columns))
-    table = pd.DataFrame(found.values, index=given.frame.index, columns=list(players))
+    table = pd.DataFrame(found.values, index=given.frame.index, columns=list(players), copy=False)
     table = table.reindex(columns=[str(each) for each in labels], fill_value=0.0)
     table.columns = pd.Index(labels) if groups else given.frame.columns
     baseline = (
         float(found.baseline.mean()) if np.ptp(found.baseline) < 1e-4 * (1 + np.abs(found.baseline).max()) else None
     )
-    facts = {"exact": found.exact, "how": found.method, "largest_se": float(found.se.max()), "baseline": baseline}
+    facts = {
+        "exact": found.exact,
+        "how": found.method,
+        "largest_se": 0.0 if found.exact else float(found.se.max()),
+        "baseline": baseline,
+    }
     return tagged(table, "shap", scale=given.predictor.scale, predictions=given.predictor.note, **facts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from secondline.stats.design import Design
 
 Scale = Literal["auto", "response"]
 Features = Hashable | Sequence[Hashable] | None
-Row = int | pd.Series | pd.DataFrame
+Row: TypeAlias = int | pd.Series | pd.DataFrame
 
 
 class Explained:

@@ -143,9 +143,9 @@ def _similar_levels_adjacent(schema: Schema, X: Floats, shares: Floats, feature:
         bins = Bins.fit(other, X[:, position], BINS_TO_COMPARE_LEVELS, shares)
         table = np.bincount(level * len(bins) + bins.assign(X[:, position]), shares, len(level_bins) * len(bins))
         table = table.reshape(len(level_bins), -1)[level_bins.assign(levels)]
-        table /= table.sum(axis=1, keepdims=True)
+        spread = table / table.sum(axis=1, keepdims=True)
         for a, b in combinations(range(len(levels)), 2):
-            gap = table[a] - table[b]
+            gap = spread[a] - spread[b]
             distances[a, b] += np.abs(gap).sum() / 2 if other.categorical else np.abs(gap.cumsum()).max()
     squares = (distances + distances.T) ** 2
     centred = squares - squares.mean(axis=0) - squares.mean(axis=1, keepdims=True) + squares.mean()

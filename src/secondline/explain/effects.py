@@ -106,8 +106,8 @@ class Effects:
         return self.predictor.hold(X), shares
 
     def _along(self, feature: int, points: Floats) -> dict[str, object]:
-        column, shares = self.predictor.schema[feature], shares_of(self.weights, len(self.X))
-        return along(column, points) | {"share": shares_at(column, points, self.X[:, feature], shares)}
+        column = self.predictor.schema[feature]
+        return along(column, points) | {"share": shares_at(column, points, self.X[:, feature], self.weights)}
 
     def _of_a_pair(self, pair: Sequence[int], grids: Sequence[Floats], values: Floats, rows: int) -> pd.DataFrame:
         cells: dict[str, object] = {"effect": values.ravel(), "rows": rows}

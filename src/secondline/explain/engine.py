@@ -39,7 +39,11 @@ def _read_and_check(preprocessing: Preprocessing, library: str, X: Floats) -> tu
     model = preprocessing.model
     try:
         trees = read_trees(preprocessing.estimator)
-        translation = Translation(trees, preprocessing, model.schema, X, preprocessing.encoded_numbers)
+        # Histogram boosting has preprocessing of its own, which moves the categories to the front.
+        in_place = not preprocessing.steps and getattr(preprocessing.estimator, "_preprocessor", None) is None
+        owner = trees.used if in_place and np.shape(model.inputs(X[:1]))[1] == X.shape[1] else None
+        columns = preprocessing.column_map(lambda rows: trees.matrix(preprocessing(rows), trees.used), X, owner)
+        translation = Translation(trees, columns)
         forest = translation.forest(library)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         # The message could quote a row's values.
@@ -66,12 +70,13 @@ def _altered(real: Floats, translation: "Translation") -> Floats:
     """Real rows with some cells on a threshold or just above one, at another level, between values, or missing."""
     rng = np.random.default_rng(0)
     rows = np.asfortranarray(real[rng.integers(len(real), size=ALTERED_ROWS)])
+    draws, chances = rng.random((2, *rows.T.shape))
     for position, values in enumerate(rows.T):
-        probes, draw = translation.probes(position), rng.random(len(rows))
-        new = np.where(draw < 0.08, probes[-1], rng.choice(probes, len(rows)))
+        probes, draw, chance = translation.probes[position], draws[position], chances[position]
+        new = np.where(draw < 0.08, probes[-1], probes[(chance * len(probes)).astype(int)])
         if translation.columns.continuous[position]:
             new = np.where(draw < 0.2, new, np.nextafter(new, np.inf))
-            new = np.where(draw < 0.32, new, values + rng.random(len(rows)) * (np.roll(values, 1) - values))
+            new = np.where(draw < 0.32, new, values + chance * (values[::-1] - values))
         np.copyto(values, new, where=draw < 0.4)
     return rows
 

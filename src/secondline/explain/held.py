@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from secondline.core.arrays import Floats, Ints
+from secondline.core.arrays import Floats, Ints, Mask
 from secondline.trees.ensemble import Ensemble
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class HeldRows:
     def _sums(self, ensemble: Ensemble, columns: Sequence[int], values: Floats) -> Floats:
         values, columns, bins = _by_repeat(values), list(columns), self._bins
         values = np.broadcast_to(values, (*values.shape[:2], len(columns)))
-        touched = ensemble.uses[columns].any(axis=0)
+        touched = np.logical_or.reduce(ensemble.uses[columns])
         trees = np.flatnonzero(touched)
         sums = np.tile(self._sum_of_others(ensemble, touched), (len(values), 1))
         if not len(trees):
@@ -87,7 +87,7 @@ class HeldRows:
             bins[columns] = original
         return sums
 
-    def _sum_of_others(self, ensemble: Ensemble, touched: Ints) -> Floats:
+    def _sum_of_others(self, ensemble: Ensemble, touched: Mask) -> Floats:
         if touched.mean() > 0.5:
             return ensemble.base + ensemble.sum_of_trees(self._bins, np.flatnonzero(~touched))
         if ensemble not in self._unaltered:

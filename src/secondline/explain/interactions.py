@@ -79,7 +79,7 @@ def h_triples(
         most = LEAF_VISITS_A_PREDICTION * budget / predictor.ensemble.leaf_count
     X, shares = affordable(X, weights, most, rng)
     effects, floor = _effects(predictor, X, shares), _floor(predictor, X)
-    of_pair = {pair: 0.0 if pure is None else pure for pair, pure in effects.pairs(pairs)}
+    of_pair = {pair: np.zeros(len(X)) if pure is None else pure for pair, pure in effects.pairs(pairs)}
     lines = []
     for triple in triples:
         pure = effects.triple(triple)

@@ -1,7 +1,7 @@
 """scikit-learn's networks on rows with a few altered columns, whose first layer need not be computed again."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from secondline.models.wrappers import is_a, unwrap
 BLOCK_CELLS = 2**16
 """A block's layers stay in the processor's cache."""
 CHECKED_ROWS = 500
-ACTIVATIONS = {
+ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "identity": lambda values: values,
     "relu": lambda values: np.maximum(values, 0, out=values),
     "tanh": lambda values: np.tanh(values, out=values),

@@ -1,13 +1,14 @@
 """What a model does to its columns before the final estimator sees them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, Ints
 from secondline.models.model import Model
 from secondline.models.wrappers import unwrap
+from secondline.trees.columns import ColumnMap
 
 
 class Preprocessing:
@@ -32,6 +33,16 @@ class Preprocessing:
                     numbers = np.asarray(levels, float)
                     found.append(numbers[np.isfinite(numbers)])
         return found
+
+    @property
+    def missing_codes(self) -> list[float]:
+        """Numbers that an imputer or the estimator takes for missing."""
+        named = [getattr(step, "missing_values", None) for step in _nested(self.steps)]
+        named.append(getattr(self.estimator, "missing", None))
+        return [float(code) for code in named if isinstance(code, int | float | np.number) and np.isfinite(code)]
+
+    def column_map(self, transform: Callable[[Floats], Floats], X: Floats, owner: Ints | None = None) -> ColumnMap:
+        return ColumnMap(transform, self.model.schema, X, self.encoded_numbers, self.missing_codes, owner)
 
 
 def _nested(steps: list[Any]) -> Iterator[Any]:

@@ -25,7 +25,7 @@ def tree_rules(
     ensemble = predictor.require_forest().ensembles[predictor.position]
     if not 0 <= tree < len(ensemble):
         raise BadInput(f"There is no tree {tree}: the model has {len(ensemble):,}, numbered from 0.")
-    leaves, has_gaps = ensemble.leaves.take(ensemble.leaves.tree == tree), np.isnan(X).any(axis=0).tolist()
+    leaves, has_gaps = ensemble.leaves.take(ensemble.leaves.tree == tree), np.logical_or.reduce(np.isnan(X)).tolist()
     reached = ensemble.leaves_reached(tree, ensemble.grid.assign(X))
     rows, shares = (np.bincount(reached, each, len(leaves)) for each in (None, shares_of(weights, len(X))))
     lines = []
@@ -49,7 +49,7 @@ def constant_box(predictor: Predictor, row: Floats, X: Floats, weights: Floats |
     reached = [ensemble.leaves.containing(own) for ensemble in forest.ensembles]
     lines = []
     for j, column in enumerate(schema):
-        passing = np.vstack([leaves.allowed(j)[1] for leaves in reached]).all(axis=0)
+        passing = np.logical_and.reduce(np.vstack([leaves.allowed(j)[1] for leaves in reached]))
         above = up_to = np.nan
         if not column.categorical:
             _, first, last = runs_of(passing[None, :-1])

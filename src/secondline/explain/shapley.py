@@ -84,11 +84,12 @@ def baseline_shap(
     rng = rng or np.random.default_rng(0)
     solved = _on_trees(game, budget, rng) if predictor.ensemble is not None else None
     values, se, method = solved or _in_general(game, output, of_references, pairs, budget, rng)
-    # What sampled references or rounding leave over goes to the players that are least sure, or largest.
-    doubt = np.abs(values) if se is None else se**2
-    leftover = (output - baseline - values.sum(axis=1)) / np.maximum(doubt.sum(axis=1), 1e-100)
-    values += doubt * leftover[:, None]
-    return Attribution(values, np.zeros_like(values) if se is None else se, output, baseline, se is None, method)
+    if se is not None or solved is None:
+        # What sampled references or a model's rounding leave over goes to the least sure players, or the largest.
+        doubt = np.abs(values) if se is None else se**2
+        leftover = (output - baseline - values.sum(axis=1)) / np.maximum(doubt.sum(axis=1), 1e-100)
+        values += doubt * leftover[:, None]
+    return Attribution(values, np.zeros(values.shape) if se is None else se, output, baseline, se is None, method)
 
 
 def affordable_row_count(predictor: Predictor, players: int, budget: float) -> int:

@@ -1,6 +1,6 @@
 """What the tidy tables of all methods share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ def with_scale(table: pd.DataFrame, predictor: Predictor) -> pd.DataFrame:
     )
 
 
-def stacked(parts: Iterable[dict[str, object]], columns: Sequence[str]) -> pd.DataFrame:
+def stacked(parts: Iterable[Mapping[str, object]], columns: Sequence[str]) -> pd.DataFrame:
     """One table from parts whose cells are arrays of one length, or single values to repeat."""
     cells = [np.broadcast_arrays(*(np.asarray(part[name]) for name in columns)) for part in parts]
     if not cells:
@@ -50,13 +50,18 @@ def labels(column: Column, points: Floats) -> list[str]:
 
 def nearest_point(column: Column, points: Floats, values: Floats) -> Ints:
     """For each value the position of its own point or, for a number, the nearest. `len(points)` for none."""
-    place = pd.Index(points).get_indexer(values)
     numbers = np.flatnonzero(column.measured(points) & (not column.categorical))
+    place, exact = np.empty(len(values), np.intp), np.ones(len(values), bool)
     if len(numbers):
-        middles = (points[numbers][1:] + points[numbers][:-1]) / 2
-        place = np.where(column.measured(values), numbers[np.searchsorted(middles, np.nan_to_num(values))], place)
-    return np.where(place < 0, len(points), place)
+        place = numbers[np.searchsorted((points[numbers][1:] + points[numbers][:-1]) / 2, values)]
+        exact = ~column.measured(values)
+    if exact.any():
+        place[exact] = pd.Index(points).get_indexer(values[exact]) % (len(points) + 1)
+    return place
 
 
-def shares_at(column: Column, points: Floats, values: Floats, shares: Floats) -> Floats:
-    return np.bincount(nearest_point(column, points, values), shares, len(points) + 1)[:-1]
+def shares_at(column: Column, points: Floats, values: Floats, weights: Floats | None) -> Floats:
+    # Sorted values are searched several times faster.
+    place = nearest_point(column, points, np.sort(values) if weights is None else values)
+    mass = np.bincount(place, weights, len(points) + 1)
+    return mass[:-1] / mass.sum()

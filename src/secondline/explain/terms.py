@@ -8,7 +8,6 @@ import numpy as np
 from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import NotApplicable
 from secondline.explain.preprocessing import Preprocessing
-from secondline.trees.columns import ColumnMap
 from secondline.trees.readers.native import Unreadable, numbers
 
 ROWS = 2000
@@ -68,7 +67,7 @@ def _owners(preprocessing: Preprocessing, X: Floats, count: int) -> Ints:
         return np.arange(count)
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            return ColumnMap(lambda rows: _matrix(preprocessing, rows), schema, X, preprocessing.encoded_numbers).owner
+            return preprocessing.column_map(lambda rows: _matrix(preprocessing, rows), X).owner
     except (Unreadable, ValueError):
         return np.full(count, -1)
 

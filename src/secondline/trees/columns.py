@@ -14,18 +14,31 @@ from secondline.trees.readers import Unreadable
 
 Transform = Callable[[Floats], Floats]
 FAR, NEAR_ZERO = 1e30, 1e-30
-PROBES, PROBE_ROWS = 64, 5000
+PROBES, PROBE_ROWS = 64, 2000
 CELLS = 4_000_000
 
 
 class ColumnMap:
     """`owner[k]` is the raw column behind output k of `transform`, or -1 where no probe moves that output."""
 
-    def __init__(self, transform: Transform, schema: Schema, X: Floats, landmarks: Sequence[Floats] = ()) -> None:
-        """`landmarks` are lists of numbers that the preprocessing may single out, such as an encoder's levels."""
-        self.transform, self.schema, self.row = transform, schema, X[0]
-        some = X[:: -(-len(X) // PROBE_ROWS)]
-        choices = [_choices(column, some[:, j], landmarks) for j, column in enumerate(schema)]
+    def __init__(
+        self,
+        transform: Transform,
+        schema: Schema,
+        X: Floats,
+        levels: Sequence[Floats] = (),
+        codes: Sequence[float] = (),
+        owner: Ints | None = None,
+    ) -> None:
+        """`levels` are lists of numbers that the preprocessing may single out in some column, and `codes` in any.
+
+        Where there is no preprocessing, the `owner` of each output is known, and a few probes are enough.
+        """
+        self.transform, self.schema, self.row, self._given_owner = transform, schema, X[0], owner
+        # A rare code that is treated apart is nearly always a column's least or greatest value.
+        step = -(-len(X) // (PROBE_ROWS if owner is None else PROBES // 2))
+        some = np.vstack([X[::step], np.fmin.reduce(X), np.fmax.reduce(X)])
+        choices = [_choices(column, some[:, j], levels, codes) for j, column in enumerate(schema)]
         self.probes = [options[0] for options in choices]
         self.takes_missing = np.ones(len(schema), bool)
         self.continuous = np.array([not column.categorical for column in schema])
@@ -35,6 +48,8 @@ class ColumnMap:
     @cached_property
     def owner(self) -> Ints:
         """Each bit of an owner's position is read from which half of the raw columns moves the output."""
+        if self._given_owner is not None:
+            return self._given_owner
         probes, positions = self._with_missing(), np.arange(len(self.schema))
         unmoved = self.transform(self.row[None, :])
         owner, moved = np.zeros(unmoved.shape[1], int), np.zeros(unmoved.shape[1], bool)
@@ -88,14 +103,14 @@ class ColumnMap:
         return refused
 
 
-def _choices(column: Column, values: Floats, landmarks: Sequence[Floats]) -> list[Floats]:
+def _choices(column: Column, values: Floats, levels: Sequence[Floats], codes: Sequence[float]) -> list[Floats]:
     """Sorted probes: for a number the whole line, then its positive half, then only values that were seen."""
     if column.categorical:
         return [np.arange(len(column.levels), dtype=float)]
     seen = np.unique(values[np.isfinite(values)])
-    singled_out = [each for each in landmarks if len(seen) and np.isin(seen, each).mean() >= 0.5]
+    singled_out = [each for each in levels if len(seen) and np.isin(seen, each).mean() >= 0.5]
     few = seen if len(seen) <= PROBES else seen[np.linspace(0, len(seen) - 1, PROBES).astype(int)]
-    few = np.unique(np.concatenate([few, column.special, *singled_out]))
+    few = np.unique(np.concatenate([few, column.special, codes, *singled_out]))
     line = np.unique(np.concatenate([few, (few[1:] + few[:-1]) / 2, [-FAR, -1, -NEAR_ZERO, 0, NEAR_ZERO, FAR]]))
     positive = line[line >= min(NEAR_ZERO, few.min(initial=1))]
     if not singled_out:

@@ -91,9 +91,10 @@ class Ensemble:
         counts = (0, 0, 0)
         for fill in (False, True):
             leaves, conditions, runs = counts
-            node, (low, high) = np.empty(leaves, np.int64), np.empty((2, runs), self.grid.dtype)
+            node = np.empty(leaves, np.int64)
+            ends: Ints = np.empty((2, runs), self.grid.dtype)
             start, run_start = np.zeros(leaves + 1, np.int64), np.zeros(conditions + 1, np.int64)
-            boxes = Boxes(start, np.empty(conditions, np.int32), run_start, low, high)
+            boxes = Boxes(start, np.empty(conditions, np.int32), run_start, ends[0], ends[1])
             counts = leaf_boxes(self.nodes, self.grid.sizes, self.depth, fill, node, boxes)
         tree = np.searchsorted(self.nodes.roots, node, side="right") - 1
         return Leaves(self.grid, self.nodes.value[node], tree, node, *boxes)

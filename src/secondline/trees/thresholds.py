@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints
-from secondline.trees.columns import ColumnMap
+from secondline.trees.columns import FAR, ColumnMap
 from secondline.trees.runs import offsets
 
 
@@ -27,8 +27,10 @@ def raw_thresholds(columns: ColumnMap, cuts: list[Floats], float32: bool) -> lis
         np.empty(0) if column.categorical else own[:-1]
         for column, own in zip(columns.schema, columns.probes, strict=True)
     ]
-    brackets = _brackets(columns, cuts)
-    # Most columns reach the trees unchanged, and two of these guesses then close a bracket.
+    outputs = columns.run({j: columns.probes[j] for j in np.flatnonzero(columns.continuous).tolist()})
+    unchanged = _unchanged(columns, outputs, float32)
+    brackets = _brackets(columns, outputs, cuts, unchanged)
+    # Where a column is only rounded, imputed or encoded, two of these guesses close a bracket.
     rounded = _last_rounding_to_at_most(brackets.threshold)
     guesses = (rounded, brackets.threshold) if float32 else (brackets.threshold, rounded)
     pivots = [pivot for guess in guesses for pivot in (guess, np.nextafter(guess, np.inf))]
@@ -44,12 +46,25 @@ def raw_thresholds(columns: ColumnMap, cuts: list[Floats], float32: bool) -> lis
     starts = np.searchsorted(brackets.raw, np.arange(len(found) + 1))
     for column in np.flatnonzero(columns.continuous):
         found[column] = np.unique(brackets.low[starts[column] : starts[column + 1]])
+    for column, output in unchanged.items():
+        own = cuts[output][np.abs(cuts[output]) < FAR]
+        found[column] = np.unique(_last_rounding_to_at_most(own)) if float32 else own
     return found
 
 
-def _brackets(columns: ColumnMap, cuts: list[Floats]) -> _Brackets:
-    numeric = np.flatnonzero(columns.continuous).tolist()
-    outputs = columns.run({j: columns.probes[j] for j in numeric})
+def _unchanged(columns: ColumnMap, outputs: Floats, float32: bool) -> dict[int, int]:
+    """The usual case: raw columns that reach the trees once and as they are, with their outputs."""
+    lone = np.bincount(columns.owner + 1)[columns.owner + 1] == 1
+    found = {}
+    for output in np.flatnonzero(lone & (columns.owner >= 0) & columns.continuous[columns.owner]).tolist():
+        probes = columns.probes[columns.owner[output]]
+        if (outputs[: len(probes), output] == (probes.astype(np.float32) if float32 else probes)).all():
+            found[int(columns.owner[output])] = output
+    return found
+
+
+def _brackets(columns: ColumnMap, outputs: Floats, cuts: list[Floats], unchanged: dict[int, int]) -> _Brackets:
+    numeric = [raw for raw in np.flatnonzero(columns.continuous).tolist() if raw not in unchanged]
     parts = [[np.empty(0, kind)] for kind in (int, int, float, float, float, bool)]
     for raw in numeric:
         probes = columns.probes[raw]

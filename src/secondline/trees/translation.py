@@ -1,18 +1,17 @@
 """From a library's trees on its own inputs to a Forest on the bins of the model's raw columns."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints, Mask
-from secondline.core.schema import Schema
 from secondline.stats.by_group import rows_by_group
 from secondline.trees.columns import CELLS, ColumnMap
 from secondline.trees.ensemble import Ensemble, Forest, Nodes
 from secondline.trees.grid import Grid
 from secondline.trees.kernels.structure import preorder
-from secondline.trees.readers import NativeTrees
+from secondline.trees.readers.native import ZERO, NativeTrees
 from secondline.trees.runs import offsets, runs_of, stretches
 from secondline.trees.thresholds import raw_thresholds
 
@@ -21,25 +20,15 @@ Runs = tuple[Ints, Ints, Ints]
 
 
 class Translation:
-    """`inputs` gives what the tree estimator receives for raw rows, and `X` holds some real ones."""
+    """`columns` maps raw rows to the columns that the trees use."""
 
-    def __init__(
-        self,
-        trees: NativeTrees,
-        inputs: Callable[[Floats], Any],
-        schema: Schema,
-        X: Floats,
-        landmarks: Sequence[Floats] = (),
-    ) -> None:
-        self.trees = trees
+    def __init__(self, trees: NativeTrees, columns: ColumnMap) -> None:
+        self.trees, self.columns, schema = trees, columns, columns.schema
         splits = np.flatnonzero(trees.left >= 0)
-        columns = trees.column[splits]
-        groups = dict(rows_by_group(columns.astype(np.min_scalar_type(columns.max(initial=0)))))
-        self.used = np.array(list(groups) or [0])
-        self.splits = [splits[rows] for rows in groups.values()] or [splits]
-        """For each column in `used`, the nodes that test it."""
-        self.columns = ColumnMap(lambda rows: trees.matrix(inputs(rows), self.used), schema, X, landmarks)
-        thresholds = raw_thresholds(self.columns, [self._cuts(nodes) for nodes in self.splits], trees.float32)
+        tested = trees.column[splits].astype(np.min_scalar_type(trees.used[-1]))
+        self.splits = [splits[rows] for _, rows in rows_by_group(tested)] or [splits]
+        """For each used column, the nodes that test it."""
+        thresholds = raw_thresholds(columns, [self._cuts(nodes) for nodes in self.splits], trees.float32)
         self.grid = Grid(tuple(thresholds), tuple(len(column.levels) if column.categorical else 0 for column in schema))
 
     def forest(self, library: str) -> Forest:
@@ -61,18 +50,22 @@ class Translation:
             tested, value = feature[order], trees.value[order, output if trees.output is None else 0]
             right = np.where(tested < 0, -1, place[trees.right[order]])
             value = np.where(tested < 0, value, 0.0)
-            nodes = Nodes(np.append(place[roots], count), tested, right, value, packed, low[runs], high[runs])
-            ensembles.append(Ensemble(self.grid, nodes, base, trees.link, depth))
+            packed_nodes = Nodes(np.append(place[roots], count), tested, right, value, packed, low[runs], high[runs])
+            ensembles.append(Ensemble(self.grid, packed_nodes, base, trees.link, depth))
         owners, gains = {}, np.zeros(len(self.grid.sizes))
-        for native, owner, splits in zip(self.used.tolist(), self.columns.owner.tolist(), self.splits, strict=True):
+        for native, owner, splits in zip(trees.used.tolist(), self.columns.owner.tolist(), self.splits, strict=True):
             if owner >= 0:
                 owners[native] = owner
                 gains[owner] += trees.gain[splits].sum()
         outputs = tuple(range(len(ensembles)))
         return Forest(tuple(ensembles), library, trees.rounding, gains, owners, outputs, trees.factor)
 
-    def probes(self, column: int) -> Floats:
-        """A value in each bin that the preprocessing accepts."""
+    @cached_property
+    def probes(self) -> list[Floats]:
+        """For each raw column, a value in each bin that the preprocessing accepts."""
+        return [self._probes(column) for column in range(len(self.grid.sizes))]
+
+    def _probes(self, column: int) -> Floats:
         values = self.grid.representatives(column)
         if not self.columns.continuous[column]:
             values[:-1] = self.columns.probes[column]
@@ -88,12 +81,12 @@ class Translation:
             levels = np.unique(trees.categories[1][np.isin(trees.categories[0], nodes)]).astype(float)
             cuts += [np.nextafter(np.append(levels, levels + 1), -np.inf), np.array([-1.0])]
         if trees.zero_is_missing is not None and trees.zero_is_missing[nodes].any():
-            cuts.append(np.array([np.nextafter(0, -1), 0.0]))
+            cuts.append(np.array([np.nextafter(-ZERO, -1), ZERO]))
         return np.unique(np.concatenate(cuts))
 
     def _runs(self) -> Iterator[Runs]:
         owners, sizes = self.columns.owner, self.grid.sizes
-        outputs = self.columns.run({j: self.probes(j) for j in np.unique(owners[owners >= 0]).tolist()})
+        outputs = self.columns.run({j: self.probes[j] for j in np.unique(owners[owners >= 0]).tolist()})
         for output, (nodes, owner) in enumerate(zip(self.splits, owners, strict=True)):
             seen = outputs[: sizes[owner], output] if owner >= 0 else np.full(sizes[0], outputs[0, output])
             zero_is_missing = self.trees.zero_is_missing is not None and self.trees.zero_is_missing[nodes].any()
@@ -118,8 +111,7 @@ class Translation:
         """The libraries' own rule, for each node (a line) and value (a column)."""
         trees, missing = self.trees, np.isnan(seen)[None, :]
         left = seen <= trees.threshold[nodes, None]
-        listed = np.isin(trees.categories[0], nodes)
-        if listed.any():
+        if len(trees.categories[0]) and (listed := np.isin(trees.categories[0], nodes)).any():
             levels, place = np.unique(trees.categories[1][listed], return_inverse=True)
             member = np.zeros((len(nodes), len(levels)), bool)
             member[np.searchsorted(nodes, trees.categories[0][listed]), place] = True
@@ -127,5 +119,5 @@ class Translation:
             nearest = np.minimum(np.searchsorted(levels, level), len(levels) - 1)
             left |= member[:, nearest] & (levels[nearest] == level)
         if trees.zero_is_missing is not None:
-            missing = missing | (trees.zero_is_missing[nodes, None] & (seen == 0))
+            missing = missing | (trees.zero_is_missing[nodes, None] & (np.abs(seen) <= ZERO))
         return np.where(missing, trees.missing_left[nodes, None], left)

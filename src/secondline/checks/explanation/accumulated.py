@@ -26,6 +26,7 @@ EXTRAPOLATED = Kind(
 
 class AccumulatedSettings(Settings):
     bins: int = Field(40, ge=2, le=100)
+    """The most quantile bins along a number."""
 
 
 def measure(context: Context[AccumulatedSettings]) -> Result:

@@ -23,6 +23,7 @@ class DependenceSettings(Settings):
     features: int = Field(12, ge=1, le=60)
     """How many leading features the report shows."""
     grid: int = Field(20, ge=2, le=100)
+    """The most points on a curve."""
 
 
 def measure(context: Context[DependenceSettings]) -> Result:

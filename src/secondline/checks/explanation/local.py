@@ -46,7 +46,8 @@ def measure(context: Context[LocalSettings]) -> Result:
     tables, summary = defaultdict(list), []
     for index, why in _chosen(case, context.settings).items():
         predictor = study.predictor.per_class()[int(means[index].argmax())]
-        row, facts = case.test.take(np.array([index])).matrix(study.schema)[0], {}
+        row = case.test.take(np.array([index])).matrix(study.schema)[0]
+        facts: dict[str, object] = {}
         for name, table in explainer.tables(predictor, row, facts).items():
             tables[name].append(
                 table.assign(row=positions[index])[["row", *table.columns.difference(["row"], sort=False)]]

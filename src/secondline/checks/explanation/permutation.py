@@ -20,6 +20,7 @@ MOST_LINES = 200
 
 class PermutationSettings(Settings):
     repeats: int = Field(5, ge=1, le=1000)
+    """How often each feature is shuffled."""
     correlation: float = Field(0.6, gt=0, le=1)
     """Features whose absolute correlations average at least this are also shuffled together."""
 

@@ -14,6 +14,7 @@ from secondline.explain.projection import Method, prediction_map
 
 class MapSettings(Settings):
     method: Method = "pca"
+    """`pca` or `tsne`."""
     rows: int = Field(600, ge=30, le=5000)
     """How many random test rows are drawn."""
 

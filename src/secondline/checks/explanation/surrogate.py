@@ -32,15 +32,20 @@ class Subset(Settings):
     """The values of one column that a row must have."""
 
     least: float | None = None
+    """For a number."""
     most: float | None = None
+    """For a number."""
     levels: Names = ()
+    """For a category."""
 
 
 class SurrogateSettings(Settings):
     depth: int = Field(4, ge=1, le=6)
+    """Of the born-again tree."""
     locally_additive: bool = False
     """Also fit a tree with an additive model in each leaf."""
     additive_depth: int = Field(3, ge=0, le=4)
+    """Of the locally additive tree."""
     fit_on: Literal["rows", "grid"] = "rows"
     """The training rows, or a grid over their ranges."""
     subset: dict[str, Subset] = {}
@@ -115,7 +120,7 @@ def _within(sample: Sample, subset: dict[str, Subset]) -> Mask:
     for name, wanted in subset.items():
         column, values = sample.schema[name], sample.column(name)
         if column.categorical:
-            inside &= np.isin(values, [column.code_of(level) for level in wanted.levels])
+            inside &= np.isin(values, np.array([column.code_of(level) for level in wanted.levels]))
         else:
             inside &= column.measured(values) & (np.clip(values, wanted.least, wanted.most) == values)
     return inside

@@ -143,9 +143,9 @@ def sweep(
     events = np.empty(event_start[-1], np.int64)
     for item in range(len(across)):
         for run in range(run_start[across[item]], run_start[across[item] + 1]):
-            for step, event in ((np.int64(low[run]) + 1, 2 * item), (np.int64(high[run]) + 2, 2 * item + 1)):
-                events[event_start[step]] = event
-                event_start[step] += 1
+            for line, event in ((np.int64(low[run]) + 1, 2 * item), (np.int64(high[run]) + 2, 2 * item + 1)):
+                events[event_start[line]] = event
+                event_start[line] += 1
     shift = 2
     while 1 << 2 * shift < size:
         shift += 1

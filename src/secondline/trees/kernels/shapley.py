@@ -82,7 +82,7 @@ def by_pairs(
                         lefts, rights = lefts + ONE - (own_right & other_right), rights + (own_right | other_right)
                     waiting[pending, 0], waiting[pending, 1] = right[node], left + ONE
                     waiting[pending, 2], waiting[pending, 3] = rights, players
-                    node, line, count, pending = node + 1, np.int64(left), np.int64(lefts), pending + 1
+                    node, line, count, pending = node + 1, np.int64(left), np.int64(lefts), pending + 1  # type: ignore[assignment]
                     continue
                 amount = weight * value[node]
                 for i in range(count):

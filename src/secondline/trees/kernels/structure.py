@@ -1,11 +1,15 @@
 """From a library's nodes to preorder, and from preorder to leaves as boxes."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 from secondline.core.arrays import Ints
 from secondline.trees.ensemble import Nodes
 from secondline.trees.leaves import Boxes
+
+signed: Any = np.int64
 
 
 @njit(cache=True, nogil=True)
@@ -92,12 +96,12 @@ def leaf_boxes(
                 # To the right pass the split's runs, and to the left the gaps around them.
                 for run in range(first, last + (not rightwards)):
                     if rightwards:
-                        begin, finish = np.int64(low[run]), np.int64(high[run])
+                        begin, finish = signed(low[run]), signed(high[run])
                     elif low[first] > high[first]:
                         begin, finish = 0, size - 1 if run == first else -1
                     else:
-                        begin = np.int64(high[run - 1]) + 1 if run > first else 0
-                        finish = np.int64(low[run]) - 1 if run < last else size - 1
+                        begin = signed(high[run - 1]) + 1 if run > first else 0
+                        finish = signed(low[run]) - 1 if run < last else size - 1
                     if max(lowest, begin) <= min(highest, finish):
                         passing[0, end], passing[1, end] = max(lowest, begin), min(highest, finish)
                         end += 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from secondline.core.arrays import Floats, Ints
 from secondline.trees.ensemble import Link
-from secondline.trees.readers.native import NativeTrees, Unreadable, numbers, set_bits, with_codes
+from secondline.trees.readers.native import ZERO, NativeTrees, Unreadable, numbers, set_bits, with_codes
 from secondline.trees.runs import offsets
 
 LINKS: dict[str, Link] = {
@@ -18,8 +18,6 @@ LINKS: dict[str, Link] = {
     "gamma": "log",
     "tweedie": "log",
 }
-ZERO = float(np.float32(1e-35))
-"""LightGBM reads anything this small as zero."""
 NONE_MISSING, ZERO_MISSING = 0, 1
 
 
@@ -62,8 +60,7 @@ def read(estimator: Any) -> NativeTrees:
         return np.append(of_splits, np.full(leaves.sum(), fill, of_splits.dtype))
 
     def matrix(given: Any, columns: Ints) -> Floats:
-        seen = numbers(with_codes(given, booster.pandas_categorical), columns, float)
-        return np.where(np.abs(seen) <= ZERO, 0.0, seen)
+        return numbers(with_codes(given, booster.pandas_categorical), columns, float)
 
     return NativeTrees(
         roots=np.where(leaves > 1, first_split[:-1], first_leaf[:-1]),

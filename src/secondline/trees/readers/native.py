@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from scipy import sparse
 
 from secondline.core.arrays import Floats, Ints, Mask
 from secondline.trees.ensemble import Link
+
+ZERO = float(np.float32(1e-35))
+"""LightGBM reads anything this small as zero."""
 
 
 class Unreadable(Exception):
@@ -46,7 +50,12 @@ class NativeTrees:
     """Pairs of a node and a category that goes left there."""
     category_of: Callable[[Floats], Floats] = np.floor
     zero_is_missing: Mask | None = None
-    """For each node. Its `matrix` must give zero for whatever counts as zero."""
+    """For each node."""
+
+    @cached_property
+    def used(self) -> Ints:
+        """The columns that are split on, and at least one."""
+        return np.flatnonzero(np.bincount(self.column[self.left >= 0])) if (self.left >= 0).any() else np.zeros(1, int)
 
 
 def children(local: Ints, roots: Ints, counts: Ints) -> Ints:
