@@ -92,6 +92,14 @@ def test_a_code_for_missing_that_the_rows_lack_is_still_read():
         assert np.allclose(engine.predict(rows), general.predict(rows), atol=1e-5)
 
 
+def test_a_text_column_may_be_wholly_missing():
+    X, y = awkward_data(0)
+    X = X.astype({"job": "str"})
+    estimator, empty = make_pipeline(encoded(), DecisionTreeRegressor(max_depth=6)).fit(X, y), X[X["job"].isna()]
+    engine, _, matrix = both_paths(estimator, empty)
+    assert np.allclose(engine.predict(matrix), estimator.predict(empty))
+
+
 def test_columns_with_more_bins_than_a_byte_holds():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(

@@ -106,7 +106,7 @@ class ColumnMap:
 def _choices(column: Column, values: Floats, levels: Sequence[Floats], codes: Sequence[float]) -> list[Floats]:
     """Sorted probes: for a number the whole line, then its positive half, then only values that were seen."""
     if column.categorical:
-        return [np.arange(len(column.levels), dtype=float)]
+        return [np.arange(len(column.levels), dtype=float) if column.levels else np.array([np.nan])]
     seen = np.unique(values[np.isfinite(values)])
     singled_out = [each for each in levels if len(seen) and np.isin(seen, each).mean() >= 0.5]
     few = seen if len(seen) <= PROBES else seen[np.linspace(0, len(seen) - 1, PROBES).astype(int)]

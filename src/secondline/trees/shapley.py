@@ -44,12 +44,12 @@ class TreeGame:
             in_ranges(partial(kernels.by_patterns, *given), self.rows, len(leaves))
         elif self.rows >= len(shares):
             for reference, share in zip(others.T, shares, strict=True):
-                self._add_pairs(np.repeat(reference[:, None], self.rows, axis=1), share, values)
+                self._add_pairs(_repeated(reference, self.rows), share, values)
         else:
             # Long lists are faster, and a row gains from a reference what the reference loses to it.
             for row in range(self.rows):
                 gains = np.zeros((self.players, len(shares)))
-                self._add_pairs(np.repeat(self.bins[:, row, None], len(shares), axis=1), -1.0, gains, others)
+                self._add_pairs(_repeated(self.bins[:, row], len(shares)), -1.0, gains, others)
                 values[:, row] = gains @ shares
         return values.T
 
@@ -76,6 +76,10 @@ def steps_a_pair(ensemble: Ensemble) -> float:
     """A row and a reference part ways at about a third of the splits, so they reach few of the leaves."""
     leaves_a_tree = ensemble.leaf_count / len(ensemble)
     return len(ensemble) * leaves_a_tree**0.5 * (10 + 2 * np.log2(leaves_a_tree))
+
+
+def _repeated(row: Ints, count: int) -> Ints:
+    return np.broadcast_to(row[:, None], (len(row), count)).copy()
 
 
 @cache

@@ -54,6 +54,10 @@ def measure(context: Context[Settings]) -> Result:
     result.notes.append(
         f"Each row is set against all the others ({how}). The dots are {len(dotted)} of them, drawn at random."
     )
+    if not all(each.exact for each in found.values()):
+        result.notes.append(
+            "The intervals allow for the sampling of rows, but not for that of references or coalitions."
+        )
     for line in effects.to_dict("records"):
         key = metric_key("shapley", *filter(None, [line.get("class")]), line["feature"])
         result.metrics[key] = Estimate(line["share"], line["low"], line["high"])
