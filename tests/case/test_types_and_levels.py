@@ -118,6 +118,7 @@ def test_function_gets_the_types_of_a_plain_read(tmp_path):
         "def p(frame):\n    p.seen = frame.dtypes.astype(str).tolist()\n    return frame['rate']\n"
     )
     case = case_of(tmp_path, {"function": "f.py:p"}, test=BOOK)
+    case.model.score(case.test)
     assert case.model.source.seen == ["float64", "float64", "int64", "bool", "str"]
 
 

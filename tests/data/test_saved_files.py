@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from support.studies import case_of, loans
 
@@ -107,7 +108,32 @@ def write_workbook(path):
         CLEAN.to_excel(book, sheet_name="Loans", index=False, startrow=2, startcol=1)
 
 
+def write_zstandard(path):
+    with pa.output_stream(path, compression="zstd") as file:
+        file.write(TEXT.encode())
+
+
+def write_opendocument(path):
+    def cell(value):
+        if isinstance(value, pd.Timestamp):
+            return f'<table:table-cell office:value-type="date" office:date-value="{value.date()}"/>'
+        if isinstance(value, bool):
+            return f'<table:table-cell office:value-type="boolean" office:boolean-value="{str(value).lower()}"/>'
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+        return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+
+    rows = [CLEAN.columns, *CLEAN.itertuples(index=False)]
+    table = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="Loans">{table}</table:table>')
+
+
 FORMATS = {
+    "book.csv.zst": write_zstandard,
+    "book.ods": write_opendocument,
     "book.csv.gz": lambda path: path.write_bytes(gzip.compress(TEXT.encode())),
     "book.tsv.bz2": lambda path: path.write_bytes(bz2.compress(spelled("\t").encode())),
     "book.csv.xz": lambda path: path.write_bytes(lzma.compress(TEXT.encode())),

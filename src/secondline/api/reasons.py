@@ -101,8 +101,6 @@ def _bare_case(model: Any, applicants: pd.DataFrame, reference: Any, train: pd.D
     classes, function = received.signature.classes, received.build is FunctionModel
     if function:
         rows = rows[[label for label in rows.columns if label in applicants.columns]]
-    if len(classes) == 2 and positive is None:
-        positive = classes[-1]
     task = None if classes else "binary" if function and _gives_probabilities(model, rows) else "regression"
     return Case(model, test=rows, target=_NO_TARGET, task=task, positive=positive, missing_outcomes="allow")
 

@@ -39,9 +39,8 @@ def code_applicants(frame: pd.DataFrame, case: Case) -> Applicants:
         raise NotApplicable(case.model.cannot_predict)
     labels = {str(label): label for label in frame.columns}
     if absent := [name for name in case.model.schema.names if name not in labels]:
-        raise BadInput(
-            f"The model needs columns that the applicants lack: {listed(absent)}.{nearest(absent[0], labels)}"
-        )
+        hint = nearest(absent[0], [name for name in labels if name not in case.model.schema])
+        raise BadInput(f"The model needs columns that the applicants lack: {listed(absent)}.{hint}")
     parts = {name: frame[labels[name]] for name in case.model.schema.names}
     widened = _widened(case, parts)
     model, causes = widened.model, np.full(len(frame), "", dtype=object)

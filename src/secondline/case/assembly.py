@@ -13,12 +13,13 @@ from secondline.case.roles import Roles
 from secondline.core.arrays import Floats
 from secondline.core.errors import BadInput
 from secondline.core.labels import folded, trimmed
-from secondline.core.schema import Schema
+from secondline.core.schema import Column, Schema
 from secondline.core.words import counted, listed
 from secondline.data.identifiers import looks_like_identifier
 from secondline.data.target import Target
 from secondline.data.typing import MOST_MERGED, Known, holds, infer_schema
 from secondline.models.adapt import Received
+from secondline.models.function import FunctionModel
 from secondline.models.model import Model
 from secondline.models.scores import ScoresModel
 
@@ -66,22 +67,38 @@ class Columns:
 
 
 def find_identifiers(columns: Columns, schema: Schema, values: Sequence[np.ndarray]) -> tuple[str, ...]:
+    def names_rows(position: int, column: Column) -> bool:
+        parts = [each[:, position] for each in values]
+        # A row number starts again in each file.
+        counters = column.integer and all(looks_like_identifier(column, part) for part in parts)
+        return counters or looks_like_identifier(column, np.concatenate(parts))
+
     return tuple(
         column.name
         for position, column in enumerate(schema)
         if column.name not in columns.roles.reserved
         and (column.categorical or column.integer)
-        and looks_like_identifier(column, np.concatenate([each[:, position] for each in values]))
+        and names_rows(position, column)
     )
 
 
-def model_inputs(received: Received, columns: Columns, offered: Sequence[str], listed_by_user: bool) -> list[str]:
+def model_inputs(
+    received: Received, columns: Columns, offered: Sequence[str], listed_by_user: bool, target: Target
+) -> list[str]:
+    def answers(names: Sequence[str]) -> bool:
+        few = columns.only(names, PROBE_ROWS)
+        model = FunctionModel(received.source, few.schema(tidy=False), target.task)
+        return answer(model, model.schema.encode(few.frames[0])) is not None
+
     choices = [list(offered)]
-    if received.signature.count not in (None, len(offered)) and not listed_by_user:
+    refused = received.build is FunctionModel and not (received.signature.names or listed_by_user or answers(offered))
+    if refused or (received.signature.count not in (None, len(offered)) and not listed_by_user):
         schema = columns.schema()
         identifiers = find_identifiers(columns, schema, [schema.encode(frame) for frame in columns.frames])
         for unused in (identifiers, columns.roles.protected, (*identifiers, *columns.roles.protected)):
             choices.append([name for name in offered if name not in unused])
+    if refused:
+        return next((names for names in choices[1:] if names and answers(names)), choices[0])
     if columns.roles.target in set(received.signature.names or ()) - received.signature.unused:
         raise BadInput(f"The model takes the target '{columns.roles.target}' as an input.")
     return received.input_names(columns.names, choices)
@@ -116,6 +133,12 @@ def learn_inputs(received: Received, columns: Columns, target: Target, classes: 
     model, X = trial(known, tidy=False)
     rows = accepted_rows(model, X) if columns.tidied else X[:0]
     return probed(model, rows, known) if len(rows) else known
+
+
+def infinity_notes(schema: Schema, values: Sequence[np.ndarray]) -> list[str]:
+    counts = sum(np.isinf(each).sum(axis=0) for each in values)
+    found = [f"'{name}' (×{count:,})" for name, count in zip(schema.names, np.ravel(counts), strict=False) if count]
+    return [f"Infinite values, which models trained here take as missing: {listed(found)}."] if found else []
 
 
 def merging_notes(columns: Columns, schema: Schema, private: Collection[str]) -> list[str]:

@@ -8,11 +8,19 @@ import numpy as np
 import pandas as pd
 
 from secondline.case import conventions, guards
-from secondline.case.assembly import Columns, find_identifiers, learn_inputs, merging_notes, model_inputs
+from secondline.case.assembly import (
+    Columns,
+    find_identifiers,
+    infinity_notes,
+    learn_inputs,
+    merging_notes,
+    model_inputs,
+)
 from secondline.case.decision import Decision
 from secondline.case.origin import Origin
 from secondline.case.roles import Roles
 from secondline.case.samples import build_sample, checked_frames, exposure_of, find_target
+from secondline.case.spellings import levels_of_their_own
 from secondline.core.errors import BadInput, NotApplicable, nearest
 from secondline.core.lists import as_list
 from secondline.core.runtime import derive_seed
@@ -20,7 +28,7 @@ from secondline.core.schema import Schema
 from secondline.core.words import listed
 from secondline.data.limits import MOST_LEVELS
 from secondline.data.sample import Sample
-from secondline.data.typing import holds
+from secondline.data.typing import Known, holds
 from secondline.models.adapt import Received, Scores, receive
 from secondline.models.benchmarks import fit_benchmark, known_benchmarks
 from secondline.models.estimator import EstimatorModel
@@ -79,20 +87,13 @@ class Case:
         self.task = self.target.task
         inputs = self._inputs(received, columns, None if features is None else list(map(str, as_list(features))))
         self.decision.require_fit(self.task, columns.names, self.feature_groups)
-        self.known = learn_inputs(received, columns.only(inputs), self.target, classes) if received else {}
+        self.known: dict[str, Known] = {}
         """What the model knows of its categorical inputs."""
-        self.schema = columns.schema(self.known)
-        self._build_samples(frames, columns)
-
-        self.model = self._adapt(received, inputs, classes, predicts) if received else self._train(inputs, seed)
-        clash = " ".join(note for note in self.origin.notes if "is installed" in note)
-        self.predictions = {
-            name: guards.checked_predictions(self.model, sample, self.private, clash)
-            for name, sample in self.samples.items()
-        }
-        """The model's own predictions for each sample."""
         if received:
-            self.notes += conventions.confirm(self, received, classes, predicts)
+            self._meet(received, frames, columns, inputs, classes, predicts)
+        else:
+            self._build_samples(frames, columns)
+            self._score_with(self._train(inputs, seed))
         self.notes = list(dict.fromkeys([*([] if self.has_train else [_ALL_HOLD_OUT]), *self.notes, *self.model.notes]))
 
     @property
@@ -195,9 +196,42 @@ class Case:
         everywhere = set(columns.names) | {self.roles.target}
         if partial := sorted({name for layout in self.layouts.values() for name in layout} - everywhere):
             self.notes.append(f"Not examined, since some samples lack them: {listed(partial)}.")
-        return model_inputs(received, columns, offered, bool(features)) if received else offered
+        return model_inputs(received, columns, offered, bool(features), self.target) if received else offered
+
+    def _meet(
+        self,
+        received: Received,
+        frames: Mapping[str, pd.DataFrame],
+        columns: Columns,
+        inputs: list[str],
+        classes: Sequence[Any],
+        predicts: str | None,
+    ) -> None:
+        """Code the samples as a fitted model knows them, score them, and test what was assumed of it."""
+        earlier = list(self.notes)
+
+        def assemble(known: dict[str, Known]) -> None:
+            self.known, self.notes = known, list(earlier)
+            self._build_samples(frames, columns)
+            self._score_with(self._adapt(received, inputs, classes, predicts))
+
+        assemble(learn_inputs(received, columns.only(inputs), self.target, classes))
+        sample = next((each for each in self.samples.values() if each.has_outcomes), None)
+        if sample is not None and (apart := levels_of_their_own(self, sample, frames[sample.name])):
+            assemble(self.known | apart)
+            self.notes.append(f"In {listed(apart)}, like spellings stay apart, since their outcomes differ.")
+        self.notes += conventions.confirm(self, received, classes, predicts)
+
+    def _score_with(self, model: Model) -> None:
+        self.model = model
+        self.predictions = {
+            name: guards.checked_predictions(model, sample, self.private, self.origin.version_clash)
+            for name, sample in self.samples.items()
+        }
+        """The model's own predictions for each sample."""
 
     def _build_samples(self, frames: Mapping[str, pd.DataFrame], columns: Columns) -> None:
+        self.schema = columns.schema(self.known)
         self.samples: dict[str, Sample] = {}
         before = 0
         for name, frame in frames.items():
@@ -205,14 +239,15 @@ class Case:
             self.samples[name], notes = build_sample(name, frame, self.schema, self.target, self.roles, rows, before)
             self.notes += notes
             before += len(frame)
-        self.identifiers = find_identifiers(columns, self.schema, [each.values for each in self.samples.values()])
+        values = [each.values for each in self.samples.values()]
+        self.identifiers = find_identifiers(columns, self.schema, values)
         for column in self.schema.without(self.private):
             if len(column.levels) > MOST_LEVELS:
                 raise BadInput(
                     f"The column '{column.name}' has {len(column.levels):,} levels, and the limit is {MOST_LEVELS:,}: "
                     "list it under `ignore`, or name it as the `group`."
                 )
-        self.notes += merging_notes(columns, self.schema, self.private)
+        self.notes += merging_notes(columns, self.schema, self.private) + infinity_notes(self.schema, values)
         if self.identifiers:
             self.notes.append(f"Taken for identifiers, and never shown: {listed(sorted(self.identifiers))}.")
         if exposure := exposure_of(self.roles, self.target):

@@ -16,6 +16,8 @@ class Origin:
     as_text: tuple[str, ...] = ()
     """Columns that are left as they are written."""
     notes: tuple[str, ...] = ()
+    version_clash: str = ""
+    """Says so if the model was saved with another version of its library."""
     model_fingerprint: str = ""
     registered: tuple[str, str] | None = None
     """The model's name and version in MLflow's registry."""

@@ -16,7 +16,7 @@ from secondline.models.model import Model
 PROBE_ROWS = 300
 MOST_SPELLINGS = 300
 _ROWS_TRIED_ALONE = 60
-_NONSENSE = "\u2400no such level"
+NONSENSE = "\u2400no such level"
 
 
 def answer(model: Model, X: Floats) -> Floats | None:
@@ -42,8 +42,8 @@ def spellings_known(model: Model, X: Floats, written: Mapping[str, list[Any]]) -
     for name, labels in written.items():
         if not (families := _doubtful(labels)):
             continue
-        ask = _asker(model, X, name)
-        unknown = ask(_NONSENSE)
+        ask = asker(model, X, name)
+        unknown = ask(NONSENSE)
         tried = [spelling for family in families for spelling in family][:MOST_SPELLINGS]
         levels = [spelling for spelling in tried if _differs(ask(spelling), unknown)]
         # A label that moves none of these rows may move others. It is trimmed only if the model's own are.
@@ -53,7 +53,7 @@ def spellings_known(model: Model, X: Floats, written: Mapping[str, list[Any]]) -
         # To a model that tells a missing value from an unknown label, 'NA' was a missing value.
         na_is_empty = _differs(ask(None), unknown)
         as_category = isinstance(model.schema[name].dtype, pd.CategoricalDtype)
-        known[name] = Known(tuple(levels or [_NONSENSE]), as_category, complete=False, na_is_empty=na_is_empty)
+        known[name] = Known(tuple(levels or [NONSENSE]), as_category, complete=False, na_is_empty=na_is_empty)
     return known
 
 
@@ -66,11 +66,12 @@ def _doubtful(labels: list[Any]) -> list[list[str]]:
     return [list(family) for key, family in families.items() if len(family) > 1 or key in DOUBTFUL_LABELS]
 
 
-def _asker(model: Model, X: Floats, name: str) -> Callable[[str | None], Floats | None]:
+def asker(model: Model, X: Floats, name: str) -> Callable[[str | None], Floats | None]:
+    """The model's answers for these rows, when each has one label in the column `name`."""
+
     def ask(label: str | None) -> Floats | None:
-        column: Column = replace(
-            model.schema[name], levels=(label or _NONSENSE,), dtype=pd.StringDtype(na_value=np.nan)
-        )
+        text = pd.StringDtype(na_value=np.nan)
+        column: Column = replace(model.schema[name], kind="categorical", levels=(label or NONSENSE,), dtype=text)
         if isinstance(model.schema[name].dtype, pd.CategoricalDtype):
             column = replace(column, dtype=pd.CategoricalDtype([*column.levels]))
         altered = X.copy()

@@ -23,9 +23,9 @@ def read_table(path: Path, format: Format | None = None, wanted: Wanted | None =
         beside = [each.name for each in path.parent.glob("*")]
         raise BadInput(f"There is no data file at {path}.{nearest(path.name, beside)}")
     limits.require_size(sum(each.stat().st_size for each in [path, *path.rglob("*")] if each.is_file()), path.name)
-    suffix = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+    suffix = _suffix(path)
     try:
-        if path.is_dir() or suffix in _TYPED_READERS:
+        if has_own_types(path):
             frame = (_read_parquet if path.is_dir() else _TYPED_READERS[suffix])(path, format)
             return from_typed_frame(frame, format, wanted, path.name)
         if suffix in WORKBOOKS:
@@ -42,6 +42,14 @@ def read_table(path: Path, format: Format | None = None, wanted: Wanted | None =
         cause = next(iter(str(error).splitlines()), type(error).__name__)
         raise BadInput(f"{path} cannot be read as a table: {cause}") from error
     return type_cells(cells, format, wanted, path.name)
+
+
+def has_own_types(path: Path) -> bool:
+    return path.is_dir() or _suffix(path) in _TYPED_READERS
+
+
+def _suffix(path: Path) -> str:
+    return (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
 
 
 def from_typed_frame(frame: pd.DataFrame, format: Format, wanted: Wanted, source: str) -> Table:

@@ -38,6 +38,8 @@ class Known:
 
 
 def holds(series: pd.Series) -> Holds:
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub" and not np.isnan(series.to_numpy()[:1]).all():
+        return "number"
     if pd.isna(series.array[:100]).all() and series.isna().all():
         return "empty"
     if isinstance(series.dtype, pd.CategoricalDtype):

@@ -62,7 +62,7 @@ class EstimatorModel(Model):
 
     def inputs(self, X: Floats) -> Any:
         if self.coded:
-            return X
+            return without_infinities(X)
         return super().inputs(X).reindex(columns=self.fitted_on) if self.fitted_on else super().inputs(X)
 
     def predict(self, X: Floats) -> Floats:
@@ -105,6 +105,12 @@ class EstimatorModel(Model):
             threaded = any(is_a(owner, kind) for kind in _THREADED)
             if threaded or isinstance(jobs, int):
                 owner.set_params(n_jobs=threads() if threaded else 1)
+
+
+def without_infinities(X: Floats) -> Floats:
+    """To a model trained here they are missing values, since most libraries refuse them."""
+    infinite = np.isinf(X)
+    return np.where(infinite, np.nan, X) if infinite.any() else X
 
 
 def _parameters(estimator: Any, name: str) -> dict[str, Any]:

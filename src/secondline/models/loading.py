@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from importlib import import_module
 from pathlib import Path
@@ -30,7 +30,7 @@ class Loaded:
     source: Any
     fingerprint: str
     """Changes whenever the model's content does."""
-    notes: list[str] = field(default_factory=list)
+    version_clash: str = ""
     registered: tuple[str, str] | None = None
     """The name and version in MLflow's registry."""
 
@@ -47,8 +47,8 @@ def load_file(path: Path, code: Sequence[Path] = (), folder: Path | None = None)
         return Loaded(native, file_digest(path))
     folders = [path.parent, *(each.parent for each in code), folder or path.parent]
     with importable(folders) as imported, as_main([run_file(each) for each in code]):
-        source, notes = load_pickle(path)
-    return Loaded(source, _fingerprint([path, *code, *imported]), notes)
+        source, clash = load_pickle(path)
+    return Loaded(source, _fingerprint([path, *code, *imported]), clash)
 
 
 def _load_native(path: Path) -> Any:

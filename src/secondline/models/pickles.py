@@ -12,15 +12,15 @@ _PACKAGES = {"imblearn": "imbalanced-learn", "interpret": "interpret-core", "sko
 _SAVED_WITH = re.compile(rb"_sklearn_version.{1,12}?(\d+\.\d+(?:\.\d+)?)", re.DOTALL)
 
 
-def load_pickle(path: Path) -> tuple[Any, list[str]]:
-    """The object, and a note on any clash of versions."""
+def load_pickle(path: Path) -> tuple[Any, str]:
+    """The object, and a sentence on any clash of versions."""
     import joblib
 
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
             source = joblib.load(path)
         except Exception as error:
-            cause = " ".join([_cause(error), *_clash(path, caught)])
+            cause = f"{_cause(error)} {_clash(path, caught)}".strip()
             raise BadInput(f"The model in {path} cannot be loaded: {cause}") from error
     return source, _clash(path, caught)
 
@@ -41,7 +41,7 @@ def _cause(error: Exception) -> str:
     return f"{type(error).__name__}: {next(iter(str(error).splitlines()), '')}"
 
 
-def _clash(path: Path, caught: list[warnings.WarningMessage]) -> list[str]:
+def _clash(path: Path, caught: list[warnings.WarningMessage]) -> str:
     saved = next(filter(None, (getattr(each.message, "original_sklearn_version", None) for each in caught)), None)
     if saved is None:
         with path.open("rb") as file:
@@ -49,5 +49,5 @@ def _clash(path: Path, caught: list[warnings.WarningMessage]) -> list[str]:
         saved = found and found[1].decode()
     installed = version("scikit-learn")
     if not saved or installed.startswith(saved):
-        return []
-    return [f"The model was saved with scikit-learn {saved}, and {installed} is installed."]
+        return ""
+    return f"The model was saved with scikit-learn {saved}, and {installed} is installed."

@@ -10,10 +10,13 @@ from secondline.case.conventions import require_fractions
 from secondline.case.guards import CannotScore
 from secondline.case.origin import Origin
 from secondline.case.roles import DataRoles
+from secondline.case.spellings import heeded_as_text, unheeded_numbers
 from secondline.checks.agenda import Agenda
 from secondline.checks.catalogue import load_check
 from secondline.core.errors import BadInput
 from secondline.core.files import digest
+from secondline.core.words import listed
+from secondline.data.reading import has_own_types
 from secondline.models.adapt import receive
 from secondline.models.loading import Loaded, load_file, load_function, load_uri
 from secondline.models.signature import Signature
@@ -62,9 +65,29 @@ def build_case(
         except BadInput:
             raise refusal from refusal.__cause__
     if fitted:
+        if labels := _labels_in_digits(plan, folder, as_of, signature, case, tables):
+            raw = [*case.origin.as_text, *labels]
+            tables = read_tables(plan, folder, as_of, signature, raw)
+            tables.notes.append(
+                f"The model heeds {listed(labels)} only as text, and gets the cells as they are written."
+            )
+            case = _case(plan, loaded, tables, raw, skip_training)
         for name in set(tables.percentages) & set(case.model.schema.names):
             require_fractions(case.model, next(iter(case.samples.values())), name)
     return case
+
+
+def _labels_in_digits(
+    plan: Plan, folder: Path, as_of: date | None, signature: Signature, case: Case, tables: Tables
+) -> list[str]:
+    """Columns that were read as numbers or dates, and that a model with hidden levels knows as text."""
+    sample, source = next(iter(case.samples.values())), next(iter(plan.data.sources.values()))
+    if source.path is None or has_own_types(folder / source.path):
+        return []
+    if not (unheeded := unheeded_numbers(case, sample, tables.converted)):
+        return []
+    written = read_tables(plan, folder, as_of, signature, [*case.origin.as_text, *unheeded]).frames[sample.name]
+    return [name for name in unheeded if heeded_as_text(case, sample, written[name])]
 
 
 def load_model(plan: Plan, folder: Path, tracking_uri: str | None = None) -> Loaded:
@@ -90,7 +113,8 @@ def _case(plan: Plan, loaded: Loaded, tables: Tables, raw: Sequence[str], skip_t
         tables.sources,
         tables.positions,
         (*as_text, *raw),
-        (*loaded.notes, *tables.notes),
+        tuple(filter(None, [loaded.version_clash, *tables.notes])),
+        loaded.version_clash,
         loaded.fingerprint,
         loaded.registered,
         skip_training,
