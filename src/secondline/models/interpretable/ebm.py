@@ -83,6 +83,7 @@ class _EBM(AdditiveEstimator):
             "interaction_smoothing_rounds": min(round(5 + 95 * size), self.max_rounds // 4),
             # Without it, the log-odds of a bin that holds one class only grow without bound.
             "reg_lambda": 1.0,
+            "max_leaves": 3 if size == 1 else 2,
             "n_jobs": 1,
             "random_state": int(problem.rng.integers(2**31)),
         }
