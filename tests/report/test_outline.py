@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
 from support.records import ARABIC, SCRIPT, ran, stage, study
 
 from secondline.core.outcome import CheckOutcome, Status
@@ -57,6 +58,21 @@ def test_what_was_not_settled_never_reads_as_a_pass():
     ]
     assert "incomplete: Robustness crashed" in outline.cautions[0]
     assert {"Only 9 rows.", "No column is protected.", "It was not asked for."} < {gap.reason for gap in outline.gaps}
+
+
+@pytest.mark.parametrize(
+    ("gist", "rest"),
+    [
+        ("AUC is 0.83 against 0.86.", " It is worst where x > 2."),
+        ("It misses x1. Adding it would cut the loss by 9%.", " It is worst where x > 2."),
+        ("For 9% of rows it falls along No. Of Loans.", ""),
+        ("It has no figure. None at all.", ""),
+    ],
+)
+def test_the_summary_gives_a_finding_up_to_its_size(gist, rest):
+    entry = outline_of(study()).entries[0]
+    finding = replace(entry.finding, sentence=gist + rest, features=("No. Of Loans",) if "Loans" in gist else ("x1",))
+    assert replace(entry, finding=finding).gist == gist
 
 
 def test_figures_stay_after_a_name_that_is_written_from_the_right():

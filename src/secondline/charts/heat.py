@@ -80,7 +80,7 @@ def shades(values: pd.Series, diverging: bool, centre: float = 0.0) -> tuple[Spe
     if diverging:
         reach = float(max((finite - centre).abs(), default=0)) or 1.0
         scale = {"domain": [centre - reach, centre + reach], "range": list(DIVERGING)}
-        return scale | {"interpolate": "rgb"}, (values - centre).abs() / reach * 0.8
+        return scale | {"interpolate": "rgb"}, (values - centre).abs() / reach * 0.88
     lowest = float(min(finite, default=0))
     span = float(max(finite, default=0)) - lowest or 1.0
     scale = {"domain": [lowest, lowest + span], "range": list(SEQUENTIAL)}

@@ -89,7 +89,7 @@ def _findings(entries: list[Entry], outline: Outline, caption: str) -> Grid:
         [
             Cell(entry.label),
             Cell(entry.finding.severity.capitalize(), entry.finding.severity),
-            Cell("\n".join(filter(None, [entry.sentence, entry.standing]))),
+            Cell("\n".join(filter(None, [entry.gist, entry.standing]))),
             Cell(numbers[entry.finding.evidence.check], link=_anchor(numbers[entry.finding.evidence.check])),
         ]
         for entry in entries

@@ -11,6 +11,7 @@ from secondline.report.outline.sheets import p_figure, ranged_figure
 from secondline.report.record import Record
 
 _RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
+_GIST = re.compile(r"(?>.*?\b\d).*?\.(?= [A-Z])")
 _NAME_THEN_FIGURE = re.compile(f"([{_RIGHT_TO_LEFT}])(?=[^A-Za-z{_RIGHT_TO_LEFT}]*[0-9])")
 
 
@@ -38,10 +39,13 @@ class Entry:
         return _NAME_THEN_FIGURE.sub("\\1\u200e", self.finding.sentence)
 
     @property
-    def wording(self) -> tuple[str, str]:
-        """Up to the end of the first sentence that holds a figure, and whatever follows."""
-        found = re.fullmatch(r"(.*?\b\d.*?\.) ([A-Z].*)", self.sentence)
-        return (found[1], found[2]) if found else (self.sentence, "")
+    def gist(self) -> str:
+        """For the summary: up to the end of the first sentence that holds a figure. The rest stands by the evidence."""
+        named = max(
+            (self.sentence.rfind(name) + len(name) for name in self.finding.features if ". " in name), default=0
+        )
+        found = _GIST.match(self.sentence)
+        return found[0] if found and found.end() >= named else self.sentence
 
     def details(self, previous: "Entry | None" = None) -> list[tuple[str, str]]:
         """What stands under the sentence, beside the evidence. Advice that was just given is not repeated."""
