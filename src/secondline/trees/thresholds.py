@@ -44,7 +44,7 @@ def raw_thresholds(columns: ColumnMap, cuts: list[Floats], float32: bool) -> lis
             pivot = np.where((low < guess) & (guess < high), guess, pivot)
         _halve(columns, brackets, unsettled, pivot)
     starts = np.searchsorted(brackets.raw, np.arange(len(found) + 1))
-    for column in np.flatnonzero(columns.continuous):
+    for column in np.flatnonzero(columns.continuous).tolist():
         found[column] = np.unique(brackets.low[starts[column] : starts[column + 1]])
     for column, output in unchanged.items():
         own = cuts[output][np.abs(cuts[output]) < FAR]
