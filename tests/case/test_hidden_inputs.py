@@ -64,6 +64,11 @@ def test_models_trained_here_take_infinity_as_missing(name):
     assert any("'rate' (×10)" in note for note in case.notes)
 
 
+def test_interpretable_model_trained_here_takes_infinity_too():
+    book = BOOK[:60].assign(rate=BOOK["rate"].mask(BOOK.index < 5, np.inf))
+    assert np.isfinite(sl.Case("gamitree", train=book, test=book, target="bad").predictions["test"]).all()
+
+
 def test_reasons_never_guess_the_event_from_the_order_of_labels():
     X = BOOK[FEATURES]
     model = logistic(X, pd.Series(np.where(BOOK["bad"], "bad", "good")))

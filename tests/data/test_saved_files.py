@@ -145,6 +145,7 @@ FORMATS = {
     "parts": write_folder,
     "book.XLSX": lambda path: (write_workbook(path.with_suffix(".xlsx")), path.with_suffix(".xlsx").rename(path)),
     "book.dta": lambda path: CLEAN.to_stata(path, write_index=False),
+    "book.sas7bdat": lambda path: __import__("pyreadstat").write_sas7bdat(CLEAN.assign(owner=CLEAN["owner"] * 1), path),
     "book.xpt": lambda path: __import__("pyreadstat").write_xport(
         CLEAN.assign(opened=CLEAN["opened"].astype(str), owner=CLEAN["owner"] * 1), path, file_format_version=5
     ),

@@ -14,7 +14,7 @@ from secondline.core.schema import Schema
 from secondline.data.sample import Sample
 from secondline.models.model import Model, fitting_weights
 from secondline.models.recipe import final_prefix, recipe, weight_arguments
-from secondline.models.wrappers import is_a, unwrap
+from secondline.models.wrappers import is_a, library_of, unwrap
 from secondline.stats.task import Task
 
 _THREADED = ("LGBMModel", "XGBModel", "BaseForest")
@@ -63,6 +63,8 @@ class EstimatorModel(Model):
     def inputs(self, X: Floats) -> Any:
         if self.coded:
             return without_infinities(X)
+        if library_of(self.source) == "secondline":
+            X = without_infinities(X)
         return super().inputs(X).reindex(columns=self.fitted_on) if self.fitted_on else super().inputs(X)
 
     def predict(self, X: Floats) -> Floats:
