@@ -12,7 +12,7 @@ from secondline.stats.regions import Region
 Box = dict[int, Mask]
 """For each column that it restricts, the bins that pass."""
 
-MOST_COLUMNS, BEAM, SMALLEST_SHARE, FEWEST_ROWS = 3, 5, 0.01, 15
+MOST_COLUMNS, BEAM, SMALLEST_SHARE, FEWEST_ROWS = 3, 8, 0.01, 15
 KEPT = 0.88
 """A box without one of its conditions is preferred if it keeps this share of the statistic."""
 
@@ -80,14 +80,21 @@ class BoxSearch:
         sides = [sorted([bins, ~bins], key=self.grid.shapes[j].shares.__matmul__) for _, j, bins in splits]
         beam = [(value, {j: smaller}) for (value, j, _), (smaller, _) in zip(splits, sides, strict=True)]
         leaders = [(value, {j: bins}) for value, j, bins in splits[:1]] if self.above else beam[:1]
-        beam += [(value, {j: larger}) for (value, j, _), (_, larger) in zip(splits[:2], sides, strict=False)]
+        beam += [(value, {j: larger}) for (value, j, _), (_, larger) in zip(splits[: BEAM // 2], sides, strict=False)]
         for _ in range(MOST_COLUMNS - 1):
             grown = ranked(each for _, box in beam for each in self.narrowings(box)[:3])
-            beam = ranked({frozenset(box): (value, box) for value, box in reversed(grown)}.values())[:2]
+            beam = ranked({frozenset(box): (value, box) for value, box in reversed(grown)}.values())[: BEAM - 2]
             beam = ranked(self._polished(each, ranked) for each in beam)
             leaders += beam[:1]
         value, box = next(iter(ranked(leaders)), (0.0, {}))
         return value - thrift * self.price(box), box
+
+    def redrawn(self, box: Box) -> Box:
+        """The same columns, with each condition chosen again on these rows, given the others."""
+        for position in list(box):
+            others = {each: bins for each, bins in box.items() if each != position}
+            box = next((found for _, found in self.narrowings(others) if found.keys() == box.keys()), box)
+        return box
 
     def price(self, box: Box) -> float:
         """About the statistic that a blind search would reach with such conditions."""

@@ -147,7 +147,9 @@ def _found_elsewhere(search: Search, k: int) -> Floats:
     column = trial.columns[:, 0].copy()
     for fold in np.unique(search.folds):
         fresh = search.folds == fold
-        _, box = BoxSearch(search.grid, trial.term.positions, score, variance, ~fresh).best(thrift=0.2)
+        boxes = BoxSearch(search.grid, trial.term.positions, score, variance, ~fresh)
+        # A lone interval has two ends, which only a whole search can find.
+        box = boxes.redrawn(trial.term.box) if len(trial.term.positions) > 1 else boxes.best(thrift=0.2)[1]
         found = inside(box, search.grid.codes)
         column[fresh] = (found if np.mean(found == (trial.columns[:, 0] > 0)) > 0.5 else ~found)[fresh]
     return column[:, None]
