@@ -53,7 +53,7 @@ def test_row_number_that_starts_again_in_each_file_is_not_trained_on(tmp_path):
     assert set(case_of(tmp_path, train=train, test=test).model.schema.names) == set(FEATURES)
 
 
-@pytest.mark.parametrize("name", ["linear"])
+@pytest.mark.parametrize("name", ["linear", "xgboost"])
 def test_models_trained_here_take_infinity_as_missing(name):
     def trained(value):
         book = BOOK[:200].assign(rate=BOOK["rate"].mask(BOOK.index < 5, value))

@@ -73,6 +73,12 @@ def test_dry_run_lists_what_is_skipped_and_writes_nothing(tmp_path, capsys, monk
         dry_run(write_plan(tmp_path, {"scores": "income"}, test=BOOK))
 
 
+def test_dry_run_skips_reasons_that_nobody_asked_for(tmp_path, capsys):
+    for decision, verb in [({}, "skip"), ({"reference": "all"}, "run")]:
+        dry_run(write_plan(tmp_path, top={"decision": {"threshold": 0.3} | decision}, path=BOOK))
+        assert f"adverse_action {verb} frequency" in " ".join(capsys.readouterr().out.split())
+
+
 def test_dry_run_trains_nothing(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("secondline.case.case.fit_benchmark", lambda *_: pytest.fail("It trained."))
     dry_run(write_plan(tmp_path, {"train": "xgboost"}, path=BOOK))

@@ -67,7 +67,8 @@ class Schedule:
         return {name: step for name, step in self.agenda.steps.items() if name in used}
 
     def _unmet_requirement(self, step: Resource[Any]) -> Receipt | None:
-        receipt = attempt(lambda: [requirement(self.case) for requirement in step.requires])
+        requirements = [*step.requires, *(() if self.agenda.asked_for(step.name) else step.unasked_requires)]
+        receipt = attempt(lambda: [requirement(self.case) for requirement in requirements])
         return None if receipt.status is Status.DONE else receipt
 
     def _missing_need(self, step: Resource[Any]) -> Receipt | None:

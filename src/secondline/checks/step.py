@@ -33,6 +33,8 @@ class Resource(Generic[T]):
     settings: type[Settings] = Settings
     """Set under the step's name in a plan's `checks`."""
     requires: Sequence[Requirement] = ()
+    unasked_requires: Sequence[Requirement] = ()
+    """Further requirements, which hold unless the user listed the step or its stage."""
     validate: Callable[[Case, Any], None] | None = None
     """Raises BadInput, before anything runs, when the settings do not fit the case."""
     needs: Sequence["Resource[Any]"] = ()

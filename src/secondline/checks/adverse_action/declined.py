@@ -59,8 +59,6 @@ def reasoner_of(context: Context[Any]) -> Reasoner:
 
 def measure(context: Context[DeclinedSettings]) -> Declined:
     case, predictor = context.case, context.need(PREDICTOR)
-    if case.decision.reference is None and not context.asked_for:
-        raise NotApplicable("Reasons are worked out only when asked for: set decision.reference, or list the stage.")
     every = np.flatnonzero(case.decision.declines(case.predictions["test"]))
     if not len(every):
         raise NotApplicable("The threshold declines no test row.")
@@ -69,6 +67,11 @@ def measure(context: Context[DeclinedSettings]) -> Declined:
     sample = case.test.take(rows)
     reasons = reasoner_of(context).reasons(sample.matrix(predictor.schema))
     return Declined(sample, case.predictions["test"][rows], reasons, predictor.scale, len(every))
+
+
+def _require_reference(case: Case) -> None:
+    if case.decision.reference is None:
+        raise NotApplicable("Reasons are worked out only when asked for: set decision.reference, or list the stage.")
 
 
 def _given_row_is_accepted(case: Case, _: Settings) -> None:
@@ -88,5 +91,6 @@ DECLINED: Resource[Declined] = Resource(
     settings=DeclinedSettings,
     validate=_given_row_is_accepted,
     requires=[require_decisions],
+    unasked_requires=[_require_reference],
     needs=[PREDICTOR],
 )

@@ -43,7 +43,9 @@ def validate(frame: pd.DataFrame, expectations: Sequence[dict[str, Any]]) -> lis
     context.variables.progress_bars = {"globally": False}
     asset = context.data_sources.add_pandas("sample").add_dataframe_asset("sample")
     batch = asset.add_batch_definition_whole_dataframe("sample").get_batch({"dataframe": frame})
-    numbered = [expectation(**each | {"meta": {"position": k}}) for k, each in enumerate(expectations)]
+    numbered = [expectation(**each) for each in expectations]
+    for position, each in enumerate(numbered):
+        each.meta = {"position": position}
     validated = batch.validate(
         gx.ExpectationSuite("secondline", expectations=numbered),
         result_format={"result_format": "BASIC", "partial_unexpected_count": 0},

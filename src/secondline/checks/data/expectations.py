@@ -101,7 +101,7 @@ def _rules(column: Column, reference: Sample) -> Iterator[_Rule]:
         # Good and Turing: new levels are as likely as those that only one unit has shown.
         shown_by = pd.Series(units).groupby(present).nunique()
         once = np.isin(present, shown_by.index[shown_by == 1]).sum()
-        known = {"type": "expect_column_values_to_be_in_set", "value_set": shown_by.index.tolist()}
+        known: dict[str, Any] = {"type": "expect_column_values_to_be_in_set", "value_set": shown_by.index.tolist()}
         breach = f"have a level that {reference.name} lacks"
         yield _Rule(column.name, f"one of {counted(len(shown_by), 'level')}", breach, known, once + group_size)
     elif column.kind == "numeric" and len(present := present[np.isfinite(present)]):
@@ -124,7 +124,7 @@ def _check_values(
     usual = np.array([rule.usual for rule in rules]) * _units(reference) / len(reference)
     chance = betabinom(_units(sample), usual, np.maximum(_units(reference) + 1 - usual, 1e-3))
     allowed, expected = _upper_counts(chance) / _units(sample), chance.mean() / _units(sample)
-    suite = []
+    suite: list[dict[str, Any]] = []
     for rule, share in zip(rules, allowed, strict=True):
         # Great Expectations takes its share of the rows that have a value, but for missing values themselves.
         judged = len(frame) if rule.breach == "are missing" else max(1, frame[rule.column].count())

@@ -37,7 +37,7 @@ def _describe(column: Column, sample: Sample, used: bool) -> dict[str, object]:
     measured = column.measured(values)
     present, weights, typical = values[measured], sample.weights[measured], ""
     if column.categorical and len(present):
-        typical = f"mostly {column.spell(np.bincount(present.astype(int), weights).argmax())}"
+        typical = f"mostly {column.spell(float(np.bincount(present.astype(int), weights).argmax()))}"
     elif len(present):
         low, middle, high = map(column.spell, quantiles(present, np.array([0.01, 0.5, 0.99]), weights))
         typical = f"median {middle}; 98% from {low} to {high}"

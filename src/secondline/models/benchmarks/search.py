@@ -9,7 +9,7 @@ import numpy as np
 from secondline.core.arrays import Floats
 from secondline.core.schema import Schema
 from secondline.data.sample import Sample
-from secondline.models.estimator import EstimatorModel
+from secondline.models.estimator import EstimatorModel, without_infinities
 from secondline.stats.task import Task
 
 MOST_TUNING_ROWS = 100_000
@@ -35,7 +35,9 @@ class Search:
         if task.classifies:
             held &= np.isin(rows.y, rows.y[~held])
         self.fitting, self.validation = rows.take(~held), rows.take(held)
-        self.X, self.X_validation = self.fitting.matrix(schema), self.validation.matrix(schema)
+        self.X, self.X_validation = (
+            without_infinities(each.matrix(schema)) for each in (self.fitting, self.validation)
+        )
         self.weights = self.fitting.weights / self.fitting.weights.mean()
         self._candidates: list[tuple[float, EstimatorModel, dict[str, Any]]] = []
 
