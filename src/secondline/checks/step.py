@@ -77,8 +77,6 @@ class Context(Generic[S]):
     run_seed: int
     fetch: Callable[[Resource[Any]], Any]
     done: Mapping[Part, Any] = field(default_factory=dict)
-    asked_for: bool = False
-    """Whether the user listed this check or its stage. Some methods run only then."""
 
     def need(self, resource: Resource[T]) -> T:
         """The value of a declared Resource. It is shared: do not change it."""

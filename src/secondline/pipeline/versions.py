@@ -12,7 +12,7 @@ import secondline
 from secondline.core.files import digest, file_digest
 
 _LIBRARIES = (
-    *("numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "numba", "treelite"),
+    *("numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "numba"),
     *("statsmodels", "interpret-core", "great-expectations", "prefect", "dask", "mlflow"),
 )
 _PACKAGE = Path(secondline.__file__).parent
