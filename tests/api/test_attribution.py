@@ -201,3 +201,27 @@ def test_a_linear_svm_is_read_through_its_decision_function():
     assert np.allclose(table["weight"], [*svm.intercept_, *svm.coef_[0]])
     assert set(table["scale"]) == {"decision function"}
     assert np.allclose(attribution.baseline_shap(svm, X, X), (X - X.mean()) * svm.coef_)
+
+
+def test_a_function_that_gives_no_probabilities_is_not_scored_by_log_loss():
+    X = uniforms(2000)
+    found = attribution.permutation_importance(lambda rows: 0.5 + 0.75 * rows["x0"], X, (X["x0"] > 0).astype(int))
+    assert set(found["scale"]) == {"MSE"}
+    assert found["importance"].iloc[0] == pytest.approx(2 * 0.75 * 0.25, rel=0.1)
+
+
+@pytest.mark.parametrize("groups", [None, {"both": ["x0", "level"]}])
+def test_many_rows_get_the_contributions_that_they_get_in_small_batches(groups, monkeypatch):
+    from lightgbm import LGBMRegressor
+
+    from secondline.trees.shapley import TreeGame
+
+    rng = np.random.default_rng(0)
+    X = uniforms(36_000).assign(level=pd.Categorical(rng.choice(list("abcdefg"), 36_000)))
+    y = X["x0"] * X["x1"] + X["level"].isin(list("adf")) * X["x2"]
+    X = X.mask(rng.random(X.shape) < 0.05)
+    model = LGBMRegressor(n_estimators=8, num_leaves=64, verbose=-1, n_jobs=1).fit(X[:4000], y[:4000])
+    monkeypatch.setattr(TreeGame, "_has_few_kinds", lambda game, _: game.rows == len(X))
+    together = attribution.baseline_shap(model, X, X[:1], groups=groups)
+    assert np.allclose(together[::9], attribution.baseline_shap(model, X[::9], X[:1], groups=groups), atol=1e-12)
+    assert np.allclose(together.sum(axis=1), model.predict(X) - model.predict(X[:1]))

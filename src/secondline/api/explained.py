@@ -16,7 +16,10 @@ from secondline.explain.decision import DecisionModel
 from secondline.explain.players import positions_of
 from secondline.explain.predictor import Predictor
 from secondline.explain.tables import for_each_output
+from secondline.models.function import FunctionModel
+from secondline.models.model import Model
 from secondline.stats.design import Design
+from secondline.stats.task import Task
 
 Scale = Literal["auto", "response"]
 Features = Hashable | Sequence[Hashable] | None
@@ -48,6 +51,8 @@ class Explained:
         else:
             event = label if two_classes or (y is not None and len(pd.unique(np.ravel(y))) == 2) else None
             self.model, self.X, self.y = as_model(model, self.frame, y, others=frames, positive=event)
+        if self.y is not None and _gives_no_probabilities(self.model, self.X):
+            self.model = FunctionModel(self.model.source, self.model.schema, Task("regression"))
         self.schema = self.model.schema
         self.others = [self.schema.encode(frame) for frame in frames]
         self.weights = checked_weights(weights, len(self.X))
@@ -55,7 +60,9 @@ class Explained:
 
     @cached_property
     def predictor(self) -> Predictor:
-        predictor = Predictor(self.model, np.vstack([self.X, *self.others]) if self.others else self.X)
+        # Joined column by column, as they are stored.
+        rows = np.hstack([each.T for each in (self.X, *self.others)]).T if self.others else self.X
+        predictor = Predictor(self.model, rows)
         return predictor.on_response_scale() if self.scale == "response" else predictor
 
     @cached_property
@@ -137,6 +144,14 @@ def require_choice(name: str, given: object, choices: Sequence[str]) -> None:
 def require_count(name: str, given: object, least: int, most: int) -> None:
     if not isinstance(given, int | np.integer) or not least <= given <= most:
         raise BadInput(f"`{name}` must be a whole number from {least} to {most:,}, not {given!r}.")
+
+
+def _gives_no_probabilities(model: Model, X: Floats) -> bool:
+    """Two outcomes make a function a classifier, unless its values show it to be none."""
+    if not (isinstance(model, FunctionModel) and model.task.name == "binary"):
+        return False
+    values = model.predict(X)
+    return bool((values < 0).any() or (values > 1).any())
 
 
 def _like(X: pd.DataFrame, rows: Any) -> pd.DataFrame:

@@ -90,7 +90,7 @@ def _encode(column: Column, series: pd.Series, causes: np.ndarray) -> Floats:
 def _score(model: Model, X: Floats, rows: Ints, predictions: Floats) -> bool:
     try:
         if len(rows):
-            predictions[rows] = model.predict(X[rows])
+            predictions[rows] = model.predict(X if len(rows) == len(X) else X[rows])
     except Exception:  # The user's code may raise anything.
         return False
     return True

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -68,15 +69,32 @@ def infer_schema(
     Levels that the first `settled` frames lack come last, so that next month's data changes no code.
     """
     coded, special, known, columns = set(categorical), special or {}, known or {}, []
+    floats = _plain_floats(frames)
     for label in frames[0].columns:
         name = str(label)
-        parts = [frame[label] for frame in frames]
-        column = _column(name, parts, name in coded, known.get(name), name in merge)
-        if column.categorical and settled and settled < len(parts):
-            column = _settled_first(column, parts[:settled])
+        if label in floats and name not in coded and name not in known:
+            column = Column(name, "numeric", floats[label])
+        else:
+            parts = [frame[label] for frame in frames]
+            column = _column(name, parts, name in coded, known.get(name), name in merge)
+            if column.categorical and settled and settled < len(parts):
+                column = _settled_first(column, parts[:settled])
         key: Hashable = None if isinstance(label, str) else label
         columns.append(replace(column, key=key, special=_special(column, special.get(name, ()))))
     return Schema(tuple(columns))
+
+
+def _plain_floats(frames: Sequence[pd.DataFrame]) -> dict[Hashable, Any]:
+    """The types of the columns that are floats everywhere and start with a fraction, found for all at once."""
+    kinds = [frame.dtypes.to_dict() for frame in frames]
+    floats = {
+        label: dtype
+        for label, dtype in kinds[0].items()
+        if isinstance(dtype, np.dtype) and dtype.kind == "f" and all(each.get(label) is dtype for each in kinds)
+    }
+    first = frames[0].iloc[:100][list(floats)].to_numpy(float)
+    fractions = (np.floor(first) < first).any(axis=0)
+    return dict(compress(floats.items(), fractions))
 
 
 def _column(name: str, parts: list[pd.Series], coded: bool, known: Known | None, merge: bool) -> Column:

@@ -11,12 +11,13 @@ from secondline.explain.preprocessing import Preprocessing
 from secondline.models.model import Model
 from secondline.trees.ensemble import Forest
 from secondline.trees.readers import Unreadable, library_of, read_trees
+from secondline.trees.runs import offsets
 
 if TYPE_CHECKING:
     from secondline.trees.translation import Translation
 
 OWN_CODE = "Predictions come from the model's own code."
-REAL_ROWS, ALTERED_ROWS = 500, 500
+REAL_ROWS, ALTERED_ROWS, ALTERED_SHARE = 500, 500, 0.4
 
 
 def checked_forest(model: Model, X: Floats) -> tuple[Forest | None, str]:
@@ -69,15 +70,16 @@ def _read_and_check(preprocessing: Preprocessing, library: str, X: Floats) -> tu
 def _altered(real: Floats, translation: "Translation") -> Floats:
     """Real rows with some cells on a threshold or just above one, at another level, between values, or missing."""
     rng = np.random.default_rng(0)
-    rows = np.asfortranarray(real[rng.integers(len(real), size=ALTERED_ROWS)])
-    draws, chances = rng.random((2, *rows.T.shape))
-    for position, values in enumerate(rows.T):
-        probes, draw, chance = translation.probes[position], draws[position], chances[position]
-        new = np.where(draw < 0.08, probes[-1], probes[(chance * len(probes)).astype(int)])
-        if translation.columns.continuous[position]:
-            new = np.where(draw < 0.2, new, np.nextafter(new, np.inf))
-            new = np.where(draw < 0.32, new, values + chance * (values[::-1] - values))
-        np.copyto(values, new, where=draw < 0.4)
+    rows = real[rng.integers(len(real), size=ALTERED_ROWS)]
+    row, column = np.nonzero(rng.random(rows.shape, np.float32) < ALTERED_SHARE)
+    draw, chance = rng.random((2, len(row)))
+    counts = np.array([len(each) for each in translation.probes])
+    # The last probe of a column stands for its missing values.
+    probe = np.where(draw < 0.2, counts[column] - 1, (chance * counts[column]).astype(int))
+    new = np.concatenate(translation.probes)[offsets(counts)[column] + probe]
+    continuous, own = translation.columns.continuous[column], rows[row, column]
+    np.nextafter(new, np.inf, out=new, where=continuous & (draw >= 0.5))
+    rows[row, column] = np.where(continuous & (draw >= 0.8), own + chance * (rows[-1 - row, column] - own), new)
     return rows
 
 

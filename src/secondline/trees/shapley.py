@@ -1,4 +1,4 @@
-"""Exact baseline SHAP of an ensemble, by whichever of two methods takes fewer steps."""
+"""Exact baseline SHAP of an ensemble, by whichever of three methods takes fewer steps."""
 
 from functools import cache, cached_property, partial
 from math import comb
@@ -7,10 +7,13 @@ import numpy as np
 
 from secondline.core.arrays import Floats, Ints
 from secondline.trees.ensemble import Ensemble
+from secondline.trees.kernels import alike
 from secondline.trees.kernels import shapley as kernels
 from secondline.trees.threads import in_ranges
 
 MOST_PLAYERS_ON_A_PATH, MOST_PLAYERS_IN_A_PATTERN = 64, 22
+KIND_ROWS, FEWEST_KIND_ROWS, MOST_KIND_PLAYERS, MOST_KINDS_A_ROW = 2 ** (alike.SLOT_BITS - 1), 4096, 64, 0.25
+"""Rows are sorted into kinds so many at a time, where there are enough of them and few enough kinds."""
 
 
 class TreeGame:
@@ -38,6 +41,8 @@ class TreeGame:
     def against(self, references: Floats, shares: Floats) -> Floats:
         values = np.zeros((self.players, self.rows))
         others, shares = self.ensemble.grid.assign(references[shares > 0]), shares[shares > 0]
+        if len(shares) == 1 and self._has_few_kinds(reference := others[:, 0].copy()):
+            return self._by_kinds(reference)
         if self.steps(len(shares)) < self._steps_a_pair * self.rows * len(shares):
             leaves, most = self.ensemble.leaves, len(self._leaves_by_players) - 1
             given = (leaves.boxes, leaves.value, most, self.player_of, _shares(), self.bins, others, shares, values)
@@ -57,6 +62,45 @@ class TreeGame:
         nodes, depth, bins = self.ensemble.nodes, self.ensemble.depth, self.bins if bins is None else bins
         add = partial(kernels.by_pairs, nodes, depth, self.player_of, _shares(), bins, references, weight, values)
         in_ranges(add, bins.shape[1], self._steps_a_pair)
+
+    def _has_few_kinds(self, reference: Ints) -> bool:
+        too_large = np.diff(self.ensemble.nodes.roots).max() > 2 * alike.MOST_SPLITS + 1
+        if too_large or self.rows < FEWEST_KIND_ROWS or self.players > MOST_KIND_PLAYERS:
+            return False
+        bins, trees = self.bins[:, :KIND_ROWS].copy(), range(0, len(self.ensemble), len(self.ensemble) // 8 + 1)
+        kinds = [len(self._kinds(tree, bins, reference)[1]) for tree in trees]
+        return bool(np.mean(kinds) <= MOST_KINDS_A_ROW * bins.shape[1])
+
+    def _kinds(self, tree: int, bins: Ints, reference: Ints) -> tuple[Ints, Ints]:
+        """The kind of each row, and one row of each kind."""
+        keys: Ints = np.empty(bins.shape[1], np.uint64)
+        kind_of, examples = np.empty((2, len(keys)), np.int32)
+        alike.mark_partings(self.ensemble.nodes, tree, bins, reference, keys)
+        table = np.full(2**alike.SLOT_BITS, -1, np.int16)
+        return kind_of, examples[: alike.number_kinds(keys, table, kind_of, examples)]
+
+    def _by_kinds(self, reference: Ints) -> Floats:
+        """Each tree explains one row of each kind."""
+        nodes, values = self.ensemble.nodes, np.zeros((self.rows, self.players))
+
+        def add(first: int, stop: int) -> None:
+            for start in range(first, stop, KIND_ROWS):
+                rows = slice(start, min(start + KIND_ROWS, stop))
+                bins = self.bins[:, rows].copy()
+                for tree in range(len(self.ensemble)):
+                    kind_of, examples = self._kinds(tree, bins, reference)
+                    alone, table = (
+                        nodes._replace(roots=nodes.roots[tree : tree + 2]),
+                        np.zeros((self.players, len(examples))),
+                    )
+                    pairs = (bins.take(examples, axis=1), _repeated(reference, len(examples)))
+                    kernels.by_pairs(
+                        alone, self.ensemble.depth, self.player_of, _shares(), *pairs, 1.0, table, 0, len(examples)
+                    )
+                    alike.add_by_kind(table.T.copy(), kind_of, values[rows])
+
+        in_ranges(add, self.rows, self._steps_a_pair * MOST_KINDS_A_ROW)
+        return values
 
     @cached_property
     def _leaves_by_players(self) -> Ints:

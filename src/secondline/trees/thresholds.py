@@ -65,7 +65,7 @@ def _unchanged(columns: ColumnMap, outputs: Floats, float32: bool) -> dict[int, 
 
 def _brackets(columns: ColumnMap, outputs: Floats, cuts: list[Floats], unchanged: dict[int, int]) -> _Brackets:
     numeric = [raw for raw in np.flatnonzero(columns.continuous).tolist() if raw not in unchanged]
-    parts = [[np.empty(0, kind)] for kind in (int, int, float, float, float, bool)]
+    parts: list[list[np.ndarray]] = [[np.empty(0, kind)] for kind in (int, int, float, float, float, bool)]
     for raw in numeric:
         probes = columns.probes[raw]
         for output in np.flatnonzero(columns.owner == raw):

@@ -6,16 +6,17 @@ on the last node still reads its neighbour, with a share of zero.
 """
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
 from secondline.core.arrays import Floats, Ints
+from secondline.core.compiled import compiled
 
 HIDDEN = 16
 """Units in a subnetwork's second layer. A constant, so that the loop around them becomes vector instructions."""
-compiled = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+kernel = compiled(fastmath=True, error_model="numpy")
 
 
-@compiled
+@kernel
 def look_up(tables: Floats, layout: Ints, places: Floats, totals: Floats) -> None:
     """Add every table's value at each row to `totals`. `places` is axes by rows."""
     one = uint64(1)
@@ -36,7 +37,7 @@ def look_up(tables: Floats, layout: Ints, places: Floats, totals: Floats) -> Non
                 totals[row] += near + s * (far - near)
 
 
-@compiled
+@kernel
 def spread(values: Floats, layout: Ints, places: Floats, tables: Floats) -> None:
     """Add each row's value to the cells around it: the transpose of `look_up`."""
     one = uint64(1)
@@ -60,7 +61,7 @@ def spread(values: Floats, layout: Ints, places: Floats, tables: Floats) -> None
                 tables[cell + width + one] += far * t
 
 
-@compiled
+@kernel
 def tabulate(sums: Floats, outputs: Floats, shapes: Ints, tables: Floats) -> None:
     """Run each subnetwork's last two layers at every cell. `sums` is effects by sides by units by nodes."""
     start, zero = uint64(0), np.float32(0)
@@ -75,7 +76,7 @@ def tabulate(sums: Floats, outputs: Floats, shapes: Ints, tables: Floats) -> Non
             start += width
 
 
-@compiled
+@kernel
 def backpropagate(sums: Floats, shapes: Ints, of_tables: Floats, through: Floats) -> None:
     """For each side, unit and node, add up the table's gradient over the cells where the unit is active."""
     start, zero = uint64(0), np.float32(0)

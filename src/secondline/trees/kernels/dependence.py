@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
 from secondline.core.arrays import Floats, Ints, Mask
+from secondline.core.compiled import compiled
 from secondline.trees.leaves import Boxes
 
 U = np.uintp
@@ -17,7 +18,7 @@ def popcount(typing_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, given: builder.ctpop(given[0])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def bitsets(bins: Ints, first_line: Ints, first: int, stop: int, below: Ints) -> None:
     """Line `first_line[j] + b` of `below` gets a bit for each row of the block whose bin in column j is below b."""
     for column in range(len(bins)):
@@ -29,7 +30,7 @@ def bitsets(bins: Ints, first_line: Ints, first: int, stop: int, below: Ints) ->
                 below[U(line), word] |= below[U(line - 1), word]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _weigh(a: Ints, i: int, b: Ints, j: int, planes: Ints) -> float:
     """The weight of the rows that are in both sets. Plane k holds bit k of each row's whole-number weight."""
     total = 0
@@ -41,7 +42,7 @@ def _weigh(a: Ints, i: int, b: Ints, j: int, planes: Ints) -> float:
     return float(total)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def masses(
     boxes: Boxes,
     below: Ints,
@@ -98,7 +99,7 @@ def masses(
                 before[0, word] &= passing[U(a), word]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def paint(boxes: Boxes, amounts: Floats, place: Ints, points: Ints, total: Floats, first: int, stop: int) -> None:
     """Add each leaf's amount at the points that pass its conditions on the features with a line in `points`."""
     start, feature, run_start, low, high = boxes
@@ -122,7 +123,7 @@ def paint(boxes: Boxes, amounts: Floats, place: Ints, points: Ints, total: Float
                 total[U(begin + i)] += amount if passed[i] == needed else 0.0
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def sweep(
     boxes: Boxes, across: Ints, along: Ints, amounts: Floats, bins: Ints, order: Ints, row_start: Ints, size: int
 ) -> Floats:

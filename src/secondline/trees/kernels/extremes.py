@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from secondline.core.arrays import Floats, Ints
+from secondline.core.compiled import compiled
 from secondline.trees.ensemble import Nodes
 
 NEVER, ALWAYS = -2, -1
@@ -24,7 +24,7 @@ class Open(NamedTuple):
     before: Ints
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _cut(nodes: Nodes, turn: int, low: Ints, high: Ints) -> int:
     """Whether rows of the box NEVER or ALWAYS take the turn, or else the last bin before that first changes."""
     node, right = turn >> 1, turn & 1
@@ -39,7 +39,7 @@ def _cut(nodes: Nodes, turn: int, low: Ints, high: Ints) -> int:
     return NEVER if right else ALWAYS
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _walk(nodes: Nodes, sign: float, low: Ints, high: Ints, found: Open, stack: Ints) -> tuple[float, int]:
     """Fills `found`, and gives the sum of the other trees and the number of open ones."""
     settled, trees, count = 0.0, 0, 0
@@ -65,7 +65,7 @@ def _walk(nodes: Nodes, sign: float, low: Ints, high: Ints, found: Open, stack: 
     return settled, trees
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _bound(nodes: Nodes, found: Open, trees: int, low: Ints, high: Ints, stakes: Floats) -> tuple[float, int]:
     """The sum of each open tree's best leaf in a smaller box, and the turn to split on: -1 if the sum is reached."""
     total, stakes[:] = 0.0, -1.0
@@ -94,7 +94,7 @@ def _bound(nodes: Nodes, found: Open, trees: int, low: Ints, high: Ints, stakes:
     return total, int(turns[in_all.argmax()])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def largest_sums(nodes: Nodes, signs: Floats, lows: Ints, highs: Ints, most_steps: int) -> tuple[Floats, Floats]:
     """For each box, a sum times its sign that is reached in it, and one that none exceeds.
 

@@ -1,9 +1,9 @@
 """Binning, and sums of trees over binned rows."""
 
 import numpy as np
-from numba import njit
 
 from secondline.core.arrays import Floats, Ints
+from secondline.core.compiled import compiled
 from secondline.trees.ensemble import Nodes
 from secondline.trees.scan import ABOVE, MISSING, TESTS_A_PASS, Scan
 
@@ -12,7 +12,7 @@ U = np.uintp
 """An unsigned index spares numba's test for a negative one, which would keep a loop from vectorising."""
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def search(cuts: Floats, missing: int, values: Floats, bins: Ints) -> None:
     """Binary searches in step with each other, so that none waits for memory or a branch."""
     found = np.empty(256, np.uintp)
@@ -29,17 +29,17 @@ def search(cuts: Floats, missing: int, values: Floats, bins: Ints) -> None:
             bins[U(start + i)] = U(missing) if np.isnan(values[U(start + i)]) else found[i]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _test(tests: Ints, line: int) -> tuple[int, int, int, int]:
     return tests[U(line), 0], tests[U(line), 1], tests[U(line), 2], tests[U(line), 3]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _after(state: int, byte: int, test: tuple[int, int, int, int]) -> int:
     return test[3] if (state == test[2]) & (np.uint8(byte - test[0]) <= test[1]) else state
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def scan_trees(scan: Scan, trees: Ints, bins: Ints, total: Floats, first: int, stop: int) -> None:
     """Make every test of each tree on a whole block of rows, four tests a pass."""
     windows, test_start, window, tests, leaf_start, values = scan
@@ -67,7 +67,7 @@ def scan_trees(scan: Scan, trees: Ints, bins: Ints, total: Floats, first: int, s
                 total[U(start + i)] += values[leaves + U(state[i])]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def walk_trees(nodes: Nodes, depth: int, trees: Ints, bins: Ints, total: Floats, first: int, stop: int) -> None:
     """Send a list of rows down a large tree, dividing it at each split without a branch."""
     roots, feature, right, value, run_start, low, high = nodes

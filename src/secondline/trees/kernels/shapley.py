@@ -6,9 +6,9 @@ the former gains `share[a, b]` of the leaf's value, and each of the latter loses
 """
 
 import numpy as np
-from numba import njit
 
 from secondline.core.arrays import Floats, Ints
+from secondline.core.compiled import compiled
 from secondline.trees.ensemble import Nodes
 from secondline.trees.kernels.dependence import popcount
 from secondline.trees.leaves import Boxes
@@ -18,7 +18,7 @@ U = np.uintp
 ONE = np.uint64(1)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def by_pairs(
     nodes: Nodes,
     depth: int,
@@ -102,7 +102,7 @@ def by_pairs(
                 count, players = waiting[pending, 2], waiting[pending, 3]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _failures(
     boxes: Boxes, leaf: int, slots: Ints, bins: Ints, first: int, count: int, failed: Ints, scratch: Ints
 ) -> None:
@@ -123,7 +123,7 @@ def _failures(
             failed[i] |= scratch[i]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def by_patterns(
     boxes: Boxes,
     value: Floats,

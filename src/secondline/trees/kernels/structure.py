@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from secondline.core.arrays import Ints
+from secondline.core.compiled import compiled
 from secondline.trees.ensemble import Nodes
 from secondline.trees.leaves import Boxes
 
 signed: Any = np.int64
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def preorder(roots: Ints, left: Ints, right: Ints, order: Ints) -> tuple[int, int]:
     """Fill `order` with the nodes that the roots reach. Returns their number and the greatest depth."""
     waiting = np.empty((len(left) + 1, 2), np.int32)
@@ -30,7 +30,7 @@ def preorder(roots: Ints, left: Ints, right: Ints, order: Ints) -> tuple[int, in
     return count, deepest
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def leaf_boxes(
     nodes: Nodes, sizes: Ints, depth: int, fill: bool, leaf_node: Ints, boxes: Boxes
 ) -> tuple[int, int, int]:
