@@ -143,7 +143,7 @@ class Background:
         pair_start = np.zeros(1, np.int64) if pair_start is None else pair_start
         sums = [np.zeros(count) for count in (len(leaves), len(leaves.feature) * singles, pair_start[-1])]
         for below, planes in self._blocks():
-            weigh = partial(kernels.masses, leaves.boxes, below, self._first_line, planes, ignored, pair_start, *sums)
+            weigh = partial(kernels.masses, leaves.boxes, below, self._first_line, planes, ignored, pair_start, *sums)  # type: ignore[arg-type]
             in_ranges(weigh, len(leaves), planes.size + 30)
         for each in sums:
             each /= self.weights.sum()

@@ -10,7 +10,7 @@ import numpy as np
 
 from secondline.core.arrays import Floats
 from secondline.models.interpretable.axes import Axis
-from secondline.models.interpretable.kernels import compiled
+from secondline.models.interpretable.kernels import kernel
 
 DIAGONAL, BESIDE, TARGET = 0, 1, 2
 
@@ -81,11 +81,11 @@ def _grown(sums: Floats, ridge: float, cost: float) -> tuple[float, Floats]:
     return _grow(running, ridge, cost, scratch, fitted), fitted
 
 
-@compiled
+@kernel
 def _grow(running: Floats, ridge: float, cost: float, scratch: Floats, fitted: Floats) -> float:
     """Fill `fitted` with the coefficients of each node's leaf, and return the tree's gain."""
     nodes, gain = len(fitted), 0.0
-    middle = _best_cut(running, np.int64(0), nodes, ridge, cost, scratch)
+    middle = _best_cut(running, np.int64(0), nodes, ridge, cost, scratch)  # type: ignore[arg-type]
     for half in range(2):
         low, high = (0, middle) if half == 0 else (middle, nodes)
         cut = _best_cut(running, low, high, ridge, cost, scratch)
@@ -100,7 +100,7 @@ def _grow(running: Floats, ridge: float, cost: float, scratch: Floats, fitted: F
     return gain
 
 
-@compiled
+@kernel
 def _best_cut(running: Floats, low: int, high: int, ridge: float, cost: float, scratch: Floats) -> int:
     """Where to cut the nodes from `low` to `high`. At `low` itself, they stay one leaf."""
     best, most = low, -1e300
@@ -113,7 +113,7 @@ def _best_cut(running: Floats, low: int, high: int, ridge: float, cost: float, s
     return best
 
 
-@compiled
+@kernel
 def _leaf_gain(running: Floats, low: int, high: int, ridge: float, cost: float, scratch: Floats) -> float:
     """The ridge fit's fall in squared error, less `cost` for each degree of freedom that it uses.
 

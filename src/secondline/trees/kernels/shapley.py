@@ -157,7 +157,7 @@ def by_patterns(
             while on_leaf[slot] != on_leaf[players]:
                 slot += 1
             slots[condition - start[leaf]], players = slot, max(players, slot + 1)
-        _failures(boxes, leaf, slots, references, np.int64(0), len(weights), failed, scratch)
+        _failures(boxes, leaf, slots, references, np.int64(0), len(weights), failed, scratch)  # type: ignore[arg-type]
         kinds = 0
         for i in range(len(weights)):
             if mass[failed[i]] == 0:
