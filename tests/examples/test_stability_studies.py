@@ -1,6 +1,9 @@
+import pandas as pd
 import pytest
 from support.running import allegations, examine
 
+from secondline.cli.commands.example import command
+from secondline.core.errors import BadInput
 from secondline.examples import write_example
 from secondline.plan.building import build_case
 from secondline.plan.reading import read_plan
@@ -19,10 +22,13 @@ def test_xgboost_fails_on_the_outlying_cluster_where_the_network_does_far_better
 
 
 @pytest.mark.parametrize("real", [True, False])
-def test_only_the_overfitted_bike_model_is_unstable(tmp_path, monkeypatch, request, real):
-    monkeypatch.setenv("SECONDLINE_TEST_DATA", str(request.getfixturevalue("open_data") if real else tmp_path))
+def test_only_the_overfitted_bike_model_is_unstable(tmp_path, monkeypatch, capsys, request, real):
+    if real:
+        pd.read_csv(request.getfixturevalue("open_data") / "bike_sharing_hour.csv.gz").to_csv(tmp_path / "hour.csv")
     monkeypatch.chdir(tmp_path)
-    plans = write_example("bike", tmp_path)
+    command("bike", tmp_path / "bike")
+    assert capsys.readouterr().out.startswith("The UCI Bike Sharing data" if real else "Simulated rentals.")
+    plans = [tmp_path / "bike" / f"{name}.yaml" for name in ("tuned", "overfitted")]
     assert read_plan(plans[0]).name == ("bike-tuned" if real else "simulated-bike-tuned")
     settings = {"robustness.perturbation": {"budgets": [], "repeats": 10}}
     cases = [case_of(plan) for plan in plans]
@@ -32,3 +38,10 @@ def test_only_the_overfitted_bike_model_is_unstable(tmp_path, monkeypatch, reque
     assert not allegations(tuned)
     assert {kind for kind, _ in allegations(overfitted)} == {"instability"}
     assert overfitted.metrics["robustness.arppv"] > 2 * tuned.metrics["robustness.arppv"]
+
+
+def test_another_file_called_hour_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "hour.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(BadInput, match="not the UCI Bike Sharing file"):
+        write_example("bike", tmp_path / "bike")

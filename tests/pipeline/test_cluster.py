@@ -5,8 +5,9 @@ import sys
 import pytest
 from support.study import WAIT_AT_GATE, Study, eventually, has_ended
 
+from secondline.core.libraries import library_versions
 from secondline.pipeline.cluster import obstacle_here
-from secondline.pipeline.versions import code_fingerprint, library_versions
+from secondline.pipeline.versions import code_fingerprint
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -8,6 +8,7 @@ from secondline.checks.agenda import Agenda
 from secondline.checks.policy import Policy
 from secondline.checks.schedule import Schedule
 from secondline.checks.step import Check
+from secondline.core.libraries import library_versions
 from secondline.core.outcome import Outcome
 from secondline.report.notebook import present
 from secondline.report.record import Record
@@ -31,4 +32,4 @@ def examine(
     parsed = Policy.parse(policy or {}, "policy")
     agenda = Agenda(listed, settings=checks, own_checks=own_checks, policy=parsed, seed=seed)
     outcome = Schedule(case, agenda, {}).run_here()
-    return present(Record(case.target.name, outcome, policy=parsed), own_checks)
+    return present(Record(case.target.name, outcome, versions=library_versions(), policy=parsed), own_checks)

@@ -64,4 +64,10 @@ def with_resources(checks: Sequence[Resource[Any]]) -> dict[str, Resource[Any]]:
 
 
 def kinds_of(checks: Iterable[Check]) -> dict[str, Kind]:
-    return {kind.name: kind for check in checks for kind in check.kinds}
+    """By name. Checks may share a kind, but a name has one meaning, since policies and acceptances go by it."""
+    kinds: dict[str, Kind] = {}
+    for check in checks:
+        for kind in check.kinds:
+            if kinds.setdefault(kind.name, kind) != kind:
+                raise BadInput(f"{check.name} gives the kind '{kind.name}' a second meaning. Choose another name.")
+    return kinds

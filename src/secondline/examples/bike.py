@@ -1,9 +1,9 @@
 """A tuned and an overfitted XGBoost model of hourly bike rentals.
 
-The rows are the UCI Bike Sharing data (Fanaee-T and Gama, 2013) where its file is at hand, and else simulated.
+The rows are the UCI Bike Sharing data (Fanaee-T and Gama, 2013) if hour.csv is in the current folder. Otherwise
+they are simulated, and the plans' names and first lines say so.
 """
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 from xgboost import XGBRegressor
 
+from secondline.core.errors import BadInput
 from secondline.examples._files import write_study
 
 PLAN = """\
@@ -26,10 +27,11 @@ model:
 benchmarks: [lightgbm]
 stages: [performance, robustness, gdf]
 """
-REAL = "The UCI Bike Sharing data (Fanaee-T and Gama, 2013), by the hour."
+REAL = "The UCI Bike Sharing data (Fanaee-T and Gama, 2013), read from hour.csv."
 SIMULATED = (
     "Simulated rentals. For the real ones, write this example from a folder that holds UCI Bike Sharing's hour.csv."
 )
+HOURS = Path("hour.csv")
 INPUTS = ["season", "hr", "weekday", "workingday", "weathersit", "temp", "hum", "windspeed"]
 MODELS = {
     "tuned": {"n_estimators": 300, "max_depth": 6, "learning_rate": 0.05, "min_child_weight": 10},
@@ -38,9 +40,8 @@ MODELS = {
 
 
 def write(folder: Path) -> list[Path]:
-    places = [Path("hour.csv"), Path(os.environ.get("SECONDLINE_TEST_DATA", "")) / "bike_sharing_hour.csv.gz"]
-    found = next(filter(Path.is_file, places), None)
-    hours = pd.read_csv(found) if found else _simulated(np.random.default_rng(0))
+    found = HOURS.is_file()
+    hours = _real() if found else _simulated(np.random.default_rng(0))
     rows = hours[INPUTS].assign(log_rentals=np.log(hours["cnt"]).round(5))
     train, test = train_test_split(rows, test_size=0.25, random_state=0)
     plans = []
@@ -49,6 +50,13 @@ def write(folder: Path) -> list[Path]:
         plan = PLAN.format(source=REAL if found else SIMULATED, study="bike" if found else "simulated-bike", name=name)
         plans.append(write_study(folder, plan, model, name, train=train, test=test))
     return plans
+
+
+def _real() -> pd.DataFrame:
+    try:
+        return pd.read_csv(HOURS, usecols=[*INPUTS, "cnt"])
+    except (OSError, ValueError) as error:
+        raise BadInput(f"{HOURS} in the current folder is not the UCI Bike Sharing file: {error}") from error
 
 
 def _simulated(rng: np.random.Generator) -> pd.DataFrame:

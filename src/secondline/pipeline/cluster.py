@@ -9,8 +9,9 @@ from joblib import cpu_count
 
 from secondline.core.errors import BadInput
 from secondline.core.faults import Fault, cause_of
+from secondline.core.libraries import library_versions
 from secondline.pipeline.processes import ProcessGroup
-from secondline.pipeline.versions import code_fingerprint, library_versions
+from secondline.pipeline.versions import code_fingerprint
 
 MOST_WORKERS = 16
 BYTES_A_WORKER = 1.5e9

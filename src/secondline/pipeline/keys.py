@@ -11,9 +11,10 @@ from secondline.checks.catalogue import built_in_checks, with_resources
 from secondline.checks.execution import Receipt
 from secondline.checks.step import Resource
 from secondline.core.files import digest
+from secondline.core.libraries import library_versions
 from secondline.core.outcome import Status
 from secondline.pipeline.validation import Validation
-from secondline.pipeline.versions import code_fingerprint, installed_packages, library_versions
+from secondline.pipeline.versions import code_fingerprint, installed_packages
 
 
 class StepKey(NamedTuple):

@@ -14,6 +14,7 @@ from secondline.checks.catalogue import built_in_checks
 from secondline.checks.step import Check
 from secondline.core.errors import BadInput
 from secondline.core.faults import Fault, cause_of
+from secondline.core.libraries import library_versions
 from secondline.core.outcome import Status
 from secondline.core.result import metric_key
 from secondline.pipeline.cache import cache_limit, trim
@@ -24,7 +25,6 @@ from secondline.pipeline.privacy import scrubbed
 from secondline.pipeline.processes import ProcessGroup
 from secondline.pipeline.store import load
 from secondline.pipeline.validation import Validation
-from secondline.pipeline.versions import library_versions
 from secondline.report.folder import write_folder
 from secondline.report.record import Record
 from secondline.tracking.scribe import Scribe

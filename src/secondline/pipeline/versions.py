@@ -3,30 +3,13 @@
 import sys
 import sysconfig
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from platform import python_version
 from types import ModuleType
 
 import secondline
 from secondline.core.files import digest, file_digest
 
-_LIBRARIES = (
-    *("numpy", "pandas", "scipy", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "numba"),
-    *("statsmodels", "interpret-core", "great-expectations", "prefect", "dask", "mlflow"),
-)
 _PACKAGE = Path(secondline.__file__).parent
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    versions = {"python": python_version(), "secondline": secondline.__version__}
-    for name in _LIBRARIES:
-        try:
-            versions[name] = version(name)
-        except PackageNotFoundError:
-            continue
-    return versions
 
 
 @cache

@@ -19,7 +19,7 @@ def test_complexity_that_buys_nothing_is_observed():
     outcome = examine(split_case(KNeighborsRegressor(3), rows(), benchmarks=["linear"]), "gdf", **QUICK)
     assert outcome.metrics["gdf.total"] == pytest.approx(200, rel=0.08)
     assert outcome.metrics["gdf.standard_error"] <= 0.03 * outcome.metrics["gdf.total"]
-    assert [(each.kind, each.severity) for each in outcome.findings] == [("needless_complexity", "info")]
+    assert [(each.kind, each.severity) for each in outcome.findings] == [("excess_freedom", "info")]
     model, linear = outcome.results["gdf.total"].tables["models"].to_dict("records")
     assert all(model[key] > linear[key] for key in ("gdf", "gap", "arppv"))
 

@@ -16,8 +16,8 @@ from secondline.core.words import listed, number, percent, with_interval
 from secondline.models.benchmarks import title_of
 from secondline.stats.proportions import difference, p_nonzero, ratio
 
-NEEDLESS_COMPLEXITY = Kind(
-    "needless_complexity",
+EXCESS_FREEDOM = Kind(
+    "excess_freedom",
     size="the model's GDF, as a multiple of that of a benchmark that predicts as well",
     thresholds=(2.0, 5.0, 20.0),
     advice="Ask what the extra complexity buys. A more regularised fit would be steadier from one refit to the next.",
@@ -84,9 +84,7 @@ def _needless(context: Context[Settings], name: str, losses: dict[str, float]) -
         f"{number(losses[name])} against {number(losses[MODEL])}."
     )
     p_value = min(1.0, p_nonzero(difference(own, theirs)) * (len(losses) - 1))
-    return [
-        Suspicion(NEEDLESS_COMPLEXITY.name, (), ratio(own, theirs), p_value, sentence, "models", claim="observation")
-    ]
+    return [Suspicion(EXCESS_FREEDOM.name, (), ratio(own, theirs), p_value, sentence, "models", claim="observation")]
 
 
 def draw(result: Result) -> list[charts.Chart]:
@@ -116,6 +114,6 @@ CHECK = Check(
     draw=draw,
     needs=[FREEDOM, REFIT],
     wants=[BENCHMARKS, SWEEP, SETUP],
-    kinds=[NEEDLESS_COMPLEXITY],
+    kinds=[EXCESS_FREEDOM],
     order=10,
 )

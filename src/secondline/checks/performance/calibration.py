@@ -107,9 +107,9 @@ def _test(context: Context[Settings], view: _View, table: pd.DataFrame) -> Suspi
     spell = percent if task.classifies else number
     subject = f"Probabilities of {view.label}" if view.label else "Predictions"
     sentence = (
-        f"{subject} are {_manner(view, basis, corrected)} on {view.sample.name}: where the model says "
-        f"{spell(worst['predicted'])}, the outcome averages {spell(worst['observed'])}. Recalibrating would cut "
-        f"{task.loss_name} by {with_interval(gain.within(-np.inf, 1), percent)}."
+        f"{subject} are {_manner(view, basis, corrected)} on {view.sample.name} rows, and recalibrating them would "
+        f"cut {task.loss_name} by {with_interval(gain.within(-np.inf, 1), percent)}. Where the model says "
+        f"{spell(worst['predicted'])}, the outcome averages {spell(worst['observed'])}."
     )
     p_value = miscalibration_p_value(task, view.y, view.mean, basis, design)
     return Suspicion(MISCALIBRATION.name, (), gain, p_value, sentence, "bins")

@@ -1,5 +1,6 @@
 """`secondline example`."""
 
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
 
@@ -13,5 +14,9 @@ def command(
     out: Annotated[Path | None, typer.Option(help="An empty or new folder. Default: data/NAME.")] = None,
 ) -> None:
     """Write a runnable example: data, a fitted model and a plan."""
-    for plan in write_example(name, out or Path("data") / name):
+    plans = write_example(name, out or Path("data") / name)
+    # A plan's opening comment says what the data is, and whether it is simulated.
+    for line in takewhile(lambda each: each.startswith("# "), plans[0].read_text(encoding="utf-8").splitlines()):
+        typer.echo(line.removeprefix("# "))
+    for plan in plans:
         typer.echo(f"Run it with: secondline run {plan} --out {Path('results') / name / plan.stem}")
