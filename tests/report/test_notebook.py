@@ -1,6 +1,7 @@
 import pickle
 from dataclasses import replace
 from html import escape
+from importlib.metadata import version
 
 import pytest
 from support.records import OWN_CHECKS, SCRIPT, study
@@ -43,3 +44,15 @@ def test_what_examine_returns_plots_saves_and_opens_again(tmp_path):
     outcome.save(tmp_path / "run")
     again = sl.read_results(tmp_path / "run")
     assert again.metrics == outcome.metrics and again.plot() == outcome.plot()
+
+
+def test_a_saved_report_on_scores_claims_no_inputs_and_lists_versions(tmp_path):
+    book = loans(4000)
+    case = sl.Case(scores="pd", test=book.assign(pd=book["rate"] ** 3), target="bad")
+    sl.examine(case, "performance", "explanation").save(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    summary = page[page.index('<section id="summary"') : page.index("What was examined")]
+    assert "<h1>Model of bad</h1>" in summary and " inputs" not in summary
+    assert "recalibrating them would cut log loss by" in summary
+    assert "Columns examined" in page and "not a single decision tree" not in page
+    assert f"numpy {version('numpy')}" in page

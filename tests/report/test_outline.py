@@ -58,6 +58,7 @@ def test_what_was_not_settled_never_reads_as_a_pass():
     ]
     assert "incomplete: Robustness crashed" in outline.cautions[0]
     assert {"Only 9 rows.", "No column is protected.", "It was not asked for."} < {gap.reason for gap in outline.gaps}
+    assert [gap.state for gap in outline.gaps][:3] == ["Crashed", "Inconclusive", "Not tested"]
 
 
 @pytest.mark.parametrize(
@@ -108,3 +109,11 @@ def test_a_table_is_spelled_for_a_reader():
 def test_csv_holds_no_formula_and_keeps_negative_numbers():
     table = pd.DataFrame({"label": ["=SUM(A1)", "@x", "-2+3", "-2", "plain"], "value": -1.5, "rows": 3})
     assert as_csv(table).split()[1:] == [f"{label},-1.5,3" for label in ("'=SUM(A1)", "'@x", "'-2+3", "-2", "plain")]
+
+
+@pytest.mark.parametrize("names", [("0", "3"), ("Feature 1", "Feature 12"), ("days > 30", "9")])
+def test_a_figure_in_a_name_is_not_taken_for_the_size(names):
+    entry = outline_of(study()).entries[0]
+    gist = "It misses an interaction of {} and {}. Adding it would cut the loss by 9%.".format(*names)
+    finding = replace(entry.finding, sentence=f"{gist} It is worst for 5% of rows.", features=names)
+    assert replace(entry, finding=finding).gist == gist

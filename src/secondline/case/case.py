@@ -145,6 +145,7 @@ class Case:
             "target": self.target.name,
             "classes": list(self.task.classes),
             "inputs": self.model.schema.names,
+            "scores_only": bool(self.model.cannot_predict),
             "rows": {name: len(sample) for name, sample in self.samples.items()},
             "sources": dict(self.origin.sources),
             "benchmarks": list(self.benchmarks),

@@ -35,7 +35,7 @@ class Weights:
 
 def require_linear(model: Model) -> None:
     if not _is_statsmodels(model) and not _members(unwrap(model.source)[1]):
-        raise NotApplicable("The model is not linear.")
+        raise NotApplicable("The model has no linear weights that can be read.")
 
 
 def linear_weights(predictor: Predictor, X: Floats, y: Floats | None, design: Design) -> Weights:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from sklearn.linear_model import LinearRegression
 from support.biased import base, case_lacking, inputs, table
 from support.running import allegations, examine
 
@@ -17,6 +18,7 @@ FAULTS = {
     "slope in one level": (lambda X: X.c * (X.job == "smith"), "missed_interaction", ("c", "job")),
     "product of three": (lambda X: 0.7 * X.a * X.c * X.d, "missed_interaction", ("a", "c", "d")),
     "region": (lambda X: 2.5 * ((X.c > 0.6) & (X.d < -0.5)), "weak_region", ("c", "d")),
+    "region in the middle": (lambda X: 2.0 * ((X.c.abs() < 0.4) & X.d.between(0, 1)), "weak_region", ("c", "d")),
 }
 
 
@@ -89,7 +91,7 @@ def test_a_fault_in_one_class_is_named_once():
     X = inputs(5000)
     drawn = (np.random.default_rng(1).random((5000, 1)) > model(X, 0.6 * X.c**2 - 0.6).cumsum(axis=1)).sum(axis=1)
     [finding] = examine(sl.Case(model, test=X.assign(y=np.array(list("pqr"))[drawn]), target="y"), CHECK).findings
-    assert finding.identity == ("missed_effect", ("c",)) and finding.sentence.startswith("For r,")
+    assert finding.identity == ("missed_effect", ("c",)) and finding.sentence.startswith("For class r,")
 
 
 def test_scaling_the_weights_changes_nothing():
@@ -122,3 +124,17 @@ def test_counted_rows_are_evidence():
 def test_too_few_rows_are_no_pass():
     assert "too few" in examine(case_lacking(lambda X: X.c**2, 30), CHECK).results[CHECK].inconclusive
     assert "could go unseen" in examine(case_lacking(lambda X: 0, 200), CHECK).results[CHECK].inconclusive
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_slopes_that_a_fitted_model_tilts_towards_a_region_do_not_make_it_an_interaction(seed):
+    rows, used = table(10_000, seed, lambda X: 1.2 * ((X.c > 0.4) & (X.d > 0.4))), ["a", "b", "c", "d"]
+    case = sl.Case(LinearRegression().fit(rows[used][:5000], rows["y"][:5000]), test=rows[5000:], target="y")
+    assert allegations(examine(case, CHECK)) == {("weak_region", ("c", "d"))}
+
+
+def test_the_gain_of_a_band_is_measured_with_both_of_its_ends():
+    [finding] = examine(case_lacking(lambda X: 1.5 * ((X.c.abs() < 0.5) & (X.d > 1)), 8000), CHECK).findings
+    share = 0.383 * 0.159
+    bias = 1.5**2 * share
+    assert finding.evidence.size.value == pytest.approx(bias * (1 - share) / (1 + bias), abs=0.025)

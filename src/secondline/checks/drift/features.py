@@ -123,7 +123,10 @@ def _shift(column: Column, values: Floats, pair: Pair, fit: Fit) -> _Shift:
     pull -= mean_within(design, (np.log(new / old) + new / old)[codes], ~is_new)
     excess = design.estimate(Statistic(max(shares.psi - shares.psi_by_chance, 0.0), pull.influence)).within(0, math.inf)
     moved = int(np.argmax((new - old) * np.log(new / old) * np.where(after > before, 1, 0.5)))
-    change = f"{shares.bins.labels[moved]} went from {percent(before[moved])} to {percent(after[moved])}"
+    label = shares.bins.labels[moved]
+    ranged = not column.categorical and label.endswith("]")
+    verb = "is in " if ranged else "" if not column.categorical and label[:1] in ">≤" else "is "
+    change = f"{verb}{label} went from {percent(before[moved])} to {percent(after[moved])}"
     if column.categorical:
         return _Shift(shares, excess, p_value, math.nan, math.nan, change)
     measured = column.measured(values) & np.isfinite(values)
@@ -141,7 +144,7 @@ def _suspicion(pair: Pair, inputs: list[_Shift]) -> Suspicion:
     words = listed((f"{each.name} (PSI {number(each.shares.psi, 2)})" for each in moved), MOST_NAMED)
     sentence = (
         f"From {pair.old.name} to {pair.new.name}, {counted(len(moved), 'input')} moved: {words}. "
-        f"The share of rows where {lead.name} is {lead.change}."
+        f"The share of rows where {lead.name} {lead.change}."
     )
     features, p_value = tuple(each.name for each in moved[:MOST_NAMED]), min(1.0, lead.p_value * len(inputs))
     return Suspicion(COVARIATE_DRIFT.name, features, lead.excess, p_value, sentence, "features")

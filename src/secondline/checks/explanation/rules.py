@@ -2,6 +2,7 @@
 
 from secondline.case.case import Case
 from secondline.charts import Chart, explanations
+from secondline.checks import requirements
 from secondline.checks.explanation.subject import NEEDS, Study
 from secondline.checks.step import Check, Context
 from secondline.core.errors import NotApplicable
@@ -44,7 +45,7 @@ CHECK = Check(
     ),
     measure=measure,
     draw=draw,
-    requires=[_one_tree],
+    requires=[requirements.new_predictions, _one_tree],
     needs=NEEDS,
     order=35,
 )

@@ -1,6 +1,7 @@
 """The weights of a linear model."""
 
 from secondline.charts import Chart, explanations
+from secondline.checks import requirements
 from secondline.checks.explanation.subject import NEEDS, Study
 from secondline.checks.step import Check, Context
 from secondline.core.result import Result
@@ -45,7 +46,7 @@ CHECK = Check(
     ),
     measure=measure,
     draw=draw,
-    requires=[lambda case: require_linear(case.model)],
+    requires=[requirements.new_predictions, lambda case: require_linear(case.model)],
     needs=NEEDS,
     order=30,
 )

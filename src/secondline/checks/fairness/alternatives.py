@@ -98,7 +98,7 @@ def measure(context: Context[AlternativeSettings]) -> Result:
     alternatives += context.done.values()
     compared = [each for each in groups.singles if each.worst]
     if not (alternatives and compared and groups.accepted.any()):
-        raise NotApplicable("There is no benchmark, and no gap between groups for which an input is to blame.")
+        raise NotApplicable("There is no benchmark to compare, and no gap between groups was traced to an input.")
     design, key = case.test.design, headline_metric(case.task)
     result, lines = Result(rows=len(case.test), notes=list(groups.notes)), []
     own_accuracy = measure_all(case.task, case.test.y, case.predictions["test"], design)[key]

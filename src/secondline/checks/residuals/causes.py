@@ -77,7 +77,7 @@ def _suspicion(case: Case, cause: Cause, view: View, gain: Estimate, there: str)
     names, cut = listed(cause.features), f"would cut hold-out {case.task.loss_name} by {with_interval(gain, percent)}."
     unused = [name for name in cause.features if name not in case.model.schema]
     protected = [name for name in unused if name in case.roles.protected]
-    subject = f"For {view.label}, the model" if view.label else "The model"
+    subject = f"For class {view.label}, the model" if view.label else "The model"
     worst = f" It is worst where {cause.worst.rule}: {there}." if cause.worst.conditions else ""
     if cause.form == "region":
         kind, sentence = WEAK_REGION, f"{subject} is biased where {cause.worst.rule}: {there}. Correcting that {cut}"
@@ -118,11 +118,14 @@ def _evidence(held: HeldOut, causes: list[tuple[int, Cause]]) -> dict[str, pd.Da
     surfaces: dict[tuple[str, ...], pd.DataFrame] = {}
     for k, cause in causes:
         residual, names = held.views[k].y - held.views[k].mean, cause.features
+        of_class = f" ({held.views[k].label})" if held.views[k].label else ""
         if len(names) == 1 and names not in curves:
-            curves[names] = along(held.schema[names[0]], held.sample.column(names[0]), residual, design)
+            curve = along(held.schema[names[0]], held.sample.column(names[0]), residual, design)
+            curves[names] = curve.assign(feature=names[0] + of_class)
         elif len(names) == 2 and names not in surfaces and len(surfaces) < MOST_SURFACES:
             pair = held.schema.select(names)
-            surfaces[names] = across((pair[0], pair[1]), held.sample.matrix(pair), residual, design)
+            surface = across((pair[0], pair[1]), held.sample.matrix(pair), residual, design)
+            surfaces[names] = surface.assign(feature_b=names[1] + of_class)
     tables = {"effects": curves, "surfaces": surfaces}
     return {name: pd.concat(parts.values(), ignore_index=True) for name, parts in tables.items() if parts}
 
@@ -131,7 +134,8 @@ def draw(result: Result) -> list[charts.Chart]:
     drawn, title = [], "Share of hold-out loss removed"
     if "causes" in result.tables:
         gains = charts.bars(result.tables["causes"], label="cause", value="gain", title=title, percent=True)
-        drawn.append(charts.Chart("What correcting each cause would gain", gains, "causes"))
+        note = "A cause becomes a finding only if it is too clear to be chance, and large enough under the policy."
+        drawn.append(charts.Chart("What correcting each cause would gain", gains, "causes", note))
     if "closest" in result.tables:
         gains = charts.intervals(
             result.tables["closest"], label="candidate", value="gain", title=title, rule=0, percent=True

@@ -41,11 +41,12 @@ class Entry:
     @property
     def gist(self) -> str:
         """For the summary: up to the end of the first sentence that holds a figure. The rest stands by the evidence."""
-        named = max(
-            (self.sentence.rfind(name) + len(name) for name in self.finding.features if ". " in name), default=0
-        )
-        found = _GIST.match(self.sentence)
-        return found[0] if found and found.end() >= named else self.sentence
+        # A column's name may hold a figure or a full stop of its own. A figure that stands alone may be either.
+        masked = self.sentence
+        for name in sorted(self.finding.features, key=len, reverse=True):
+            masked = re.sub(rf"(?<![\w.]){re.escape(name)}(?![\w%]|[.,]\d)", "x" * len(name), masked)
+        found = _GIST.match(masked)
+        return self.sentence[: found.end()] if found else self.sentence
 
     def details(self, previous: "Entry | None" = None) -> list[tuple[str, str]]:
         """What stands under the sentence, beside the evidence. Advice that was just given is not repeated."""

@@ -31,7 +31,8 @@ def in_brief(record: Record) -> Facts:
     subject = record.outcome.subject
     rows = " · ".join(f"{count:,} {name} rows" for name, count in subject.get("rows", {}).items())
     sources = listed(dict.fromkeys(shortened(each, 40) for each in subject.get("sources", {}).values()), most=3)
-    model = ", ".join(filter(None, [subject.get("model"), counted(len(subject.get("inputs", ())), "input")]))
+    inputs = "" if subject.get("scores_only") else counted(len(subject.get("inputs", ())), "input")
+    model = ", ".join(filter(None, [subject.get("model"), inputs]))
     return _given(
         [("Model", model), ("Predicts", _target(subject)), ("Data", f"{rows}, from {sources}" if sources else rows)]
     )
@@ -52,13 +53,15 @@ def in_full(record: Record) -> Facts:
     subject, review = record.outcome.subject, record.review
     model = record.plan.get("model", {})
     origin = next((str(model[key]) for key in ("path", "uri", "function", "scores") if model.get(key)), "")
+    # Scores do not tell which columns went into them.
+    columns = "Columns examined" if subject.get("scores_only") else "Inputs"
     facts = [
         ("Purpose", review.purpose),
         ("Owner", review.owner),
         ("Model", subject.get("model", "") + (", trained by this run" if subject.get("trained_here") else "")),
         ("Source", origin),
         ("Predicts", _target(subject)),
-        (f"Inputs ({len(subject.get('inputs', ()))})", listed(subject.get("inputs", ()), most=60)),
+        (f"{columns} ({len(subject.get('inputs', ()))})", listed(subject.get("inputs", ()), most=60)),
         *((f"{heading(name)} sample", _sample(name, subject)) for name in subject.get("rows", {})),
         ("Protected", listed(subject.get("protected") or (), most=20)),
         *((heading(role), subject.get(role)) for role in ("weight", "exposure", "offset", "time", "group")),

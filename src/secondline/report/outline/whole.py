@@ -63,7 +63,7 @@ class Outline:
         unsure = sum(bool(each.check.result and each.check.result.inconclusive) for each in self.checks)
         counts = {
             "had too few rows to tell": unsure,
-            "did not apply": unrun.count(Status.SKIPPED),
+            "could not run or did not apply": unrun.count(Status.SKIPPED),
             "crashed": unrun.count(Status.FAILED),
         }
         rest = [f"{times} {what}" for what, times in counts.items() if times]
@@ -84,7 +84,7 @@ class Outline:
 
     @property
     def gaps(self) -> list[Gap]:
-        """Whole stages first. Stages, or checks of a stage, that share a reason share a line."""
+        """Crashes first, then what is inconclusive. Stages, or checks of a stage, that share a reason share a line."""
         gaps = []
         whole_stages: dict[tuple[str, str], list[str]] = {}
         for stage in self.stages:
@@ -95,11 +95,13 @@ class Outline:
             for each in stage.checks:
                 if each.check.result and each.check.result.inconclusive:
                     titles.setdefault(("Inconclusive", each.check.result.inconclusive), []).append(each.check.title)
-            if not stage.checks and len(titles) <= 1:
-                whole_stages.setdefault((stage.verdict, stage.detail), []).append(stage.title)
+            if not stage.checks and (len(titles) <= 1 or stage.tone == "untested"):
+                reasons = " ".join(why for _, why in titles) if len(titles) > 1 else stage.detail
+                whole_stages.setdefault((stage.verdict, reasons), []).append(stage.title)
                 continue
-            gaps += [Gap(state, f"{stage.title}: {', '.join(names)}", why) for (state, why), names in titles.items()]
-        return [Gap(state, ", ".join(names), why) for (state, why), names in whole_stages.items()] + gaps
+            gaps += [Gap(state, f"{stage.title}: {'; '.join(names)}", why) for (state, why), names in titles.items()]
+        whole = [Gap(state, f"All of {listed(names, most=20)}", why) for (state, why), names in whole_stages.items()]
+        return sorted(whole + gaps, key=lambda gap: (gap.state != "Crashed", gap.state != "Inconclusive"))
 
     def related_to(self, entry: Entry) -> list[Entry]:
         """Observations are related to allegations, but not to one another."""

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints, Mask
-from secondline.stats.bias.grid import Grid
+from secondline.stats.bias.grid import Grid, Shapes
 from secondline.stats.regions import Region
 
 Box = dict[int, Mask]
 """For each column that it restricts, the bins that pass."""
+Ranking = Callable[[list[tuple[float, Box]]], list[tuple[float, Box]]]
 
 MOST_COLUMNS, BEAM, SMALLEST_SHARE, FEWEST_ROWS = 3, 8, 0.01, 15
 KEPT = 0.88
@@ -33,10 +34,14 @@ def ways_to_draw(box: Box, grid: Grid) -> float:
     ways = 1.0
     for position, bins in box.items():
         shapes = grid.shapes[position]
-        filled, ordinary = int((shapes.shares > 0).sum()), bins[: shapes.splitter.bins.ordinary]
-        two_ends = ordinary.any() and not ordinary[0] and not ordinary[-1]
-        ways *= min(2.0 * filled, 25.0) * (8 if two_ends else 1) if shapes.ordered else 1.8**filled
+        filled = int((shapes.shares > 0).sum())
+        ways *= min(2.0 * filled, 25.0) * (8 if _two_ended(bins, shapes) else 1) if shapes.ordered else 1.8**filled
     return ways
+
+
+def _two_ended(bins: Mask, shapes: Shapes) -> bool:
+    ordinary = bins[: shapes.splitter.bins.ordinary]
+    return bool(shapes.ordered and ordinary.any() and not ordinary[0] and not ordinary[-1])
 
 
 class BoxSearch:
@@ -86,22 +91,24 @@ class BoxSearch:
             beam = ranked({frozenset(box): (value, box) for value, box in reversed(grown)}.values())[: BEAM - 2]
             beam = ranked(self._polished(each, ranked) for each in beam)
             leaders += beam[:1]
-        value, box = next(iter(ranked(leaders)), (0.0, {}))
+        value, box = next(iter(ranked(self._closed(each, ranked) for each in leaders)), (0.0, {}))
         return value - thrift * self.price(box), box
 
     def redrawn(self, box: Box) -> Box:
         """The same columns, with each condition chosen again on these rows, given the others."""
         for position in list(box):
             others = {each: bins for each, bins in box.items() if each != position}
-            box = next((found for _, found in self.narrowings(others) if found.keys() == box.keys()), box)
+            for _ in range(1 + _two_ended(box[position], self.grid.shapes[position])):
+                others = next((each for _, each in self.narrowings(others, position)), box)
+            box = others
         return box
 
     def price(self, box: Box) -> float:
         """About the statistic that a blind search would reach with such conditions."""
         return 2 * math.log(ways_to_draw(box, self.grid) * len(self.grid) ** len(box))
 
-    def narrowings(self, box: Box) -> list[tuple[float, Box]]:
-        """For each column, the best further condition on it. The best come first."""
+    def narrowings(self, box: Box, *only: int) -> list[tuple[float, Box]]:
+        """For each column, or `only` those, the best further condition on it. The best come first."""
         rows = np.flatnonzero(inside(box, self.codes))
         cells, count = self.cells[rows].ravel(), len(self.among)
         amounts = (np.repeat(self.score[rows], count), np.repeat(self.variance[rows], count), None)
@@ -115,6 +122,8 @@ class BoxSearch:
         spread = np.maximum(variance * (1 - variance / self.total), 1e-9 * self.total)
         # In single precision, so that rounding in the weights' scale does not break ties.
         values = np.where(allowed, score**2 / spread, 0).astype(np.float32).transpose(1, 0, 2).reshape(count, -1)
+        if only:
+            values[~np.isin(self.among, only)] = 0
         found = []
         for column in np.argsort(-values.max(axis=1), kind="stable")[: 2 * BEAM]:
             way, cut = divmod(int(values[column].argmax()), self.width)
@@ -126,9 +135,16 @@ class BoxSearch:
                 found.append((float(values[column].max()), box | {position: bins & box.get(position, True)}))
         return found
 
-    def _polished(
-        self, found: tuple[float, Box], ranked: Callable[[list[tuple[float, Box]]], list[tuple[float, Box]]]
-    ) -> tuple[float, Box]:
+    def _closed(self, found: tuple[float, Box], ranked: Ranking) -> tuple[float, Box]:
+        """The beam makes three cuts, and a box in the middle of the data has two for each column."""
+        for _ in range(len(found[1]) if len(found[1]) > 1 else 0):
+            best = ranked([found, *self.narrowings(found[1], *found[1])])[0]
+            if best is found:
+                break
+            found = best
+        return found
+
+    def _polished(self, found: tuple[float, Box], ranked: Ranking) -> tuple[float, Box]:
         for position in list(found[1]) if len(found[1]) > 1 else ():
             others = {each: bins for each, bins in found[1].items() if each != position}
             found = ranked([found, *self.narrowings(others)[:3]])[0]

@@ -176,7 +176,9 @@ def _is_region(lead: Trial, trials: list[Trial], shares: Floats) -> bool:
     if lead.term.form != "box" or len(lead.term.positions) < 2:
         return False
     small = float(shares @ lead.columns[:, 0]) <= LARGEST_REGION
-    return small and lead.gain >= 0.75 * sum(each.gain for each in trials)
+    # A model that was fitted without the box tilts its slopes towards it, and plain terms only undo that.
+    tilts = sum(each.gain for each in trials if len(each.term.positions) == 1 and each.verdict.df <= 2)
+    return small and lead.gain >= 0.75 * (sum(each.gain for each in trials) - min(tilts, lead.gain))
 
 
 def _worst_box(search: Search, positions: tuple[int, ...], alone: Fit) -> Box:
