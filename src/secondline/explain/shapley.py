@@ -1,6 +1,7 @@
 """Baseline SHAP (Sundararajan and Najmi 2019): the difference between a row and a reference, shared out."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from secondline.explain.coalitions import Game
 from secondline.explain.players import Players, players_of
 from secondline.explain.predictor import Predictor
 from secondline.explain.tables import stacked
+
+if TYPE_CHECKING:
+    from secondline.trees.shapley import TreeGame
 
 PAIRS = 512
 """Kernel SHAP draws this many coalitions, and their complements, beyond two for each player."""
@@ -79,10 +83,11 @@ def baseline_shap(
     if not len(X):
         nothing = np.empty((0, game.players))
         return Attribution(nothing, nothing, np.empty(0), np.empty(0), True, "no rows")
-    output, of_references = predictor.output(X), predictor.output(reference)
+    trees = _tree_game(game)
+    output, of_references = trees.outputs() if trees else predictor.output(X), predictor.output(reference)
     baseline = of_references if shares is None else np.full(len(X), shares @ of_references)
     rng = rng or np.random.default_rng(0)
-    solved = _on_trees(game, budget, rng) if predictor.ensemble is not None else None
+    solved = _on_trees(game, trees, budget, rng) if trees and trees.playable else None
     values, se, method = solved or _in_general(game, output, of_references, pairs, budget, rng)
     if se is not None or solved is None:
         # What sampled references or a model's rounding leave over goes to the least sure players, or the largest.
@@ -101,13 +106,17 @@ def affordable_row_count(predictor: Predictor, players: int, budget: float) -> i
     return int(budget * ENGINE_STEPS_A_PREDICTION / REFERENCE_BATCHES / steps_a_pair(predictor.ensemble))
 
 
-def _on_trees(game: Game, budget: float, rng: np.random.Generator) -> tuple[Floats, Floats | None, str] | None:
+def _tree_game(game: Game) -> "TreeGame | None":
+    if game.predictor.ensemble is None:
+        return None
     from secondline.trees.shapley import TreeGame
 
-    assert game.predictor.ensemble is not None
-    trees = TreeGame(game.predictor.ensemble, game.X, game.player_of)
-    if not trees.playable:
-        return None
+    return TreeGame(game.predictor.ensemble, game.X, game.player_of)
+
+
+def _on_trees(
+    game: Game, trees: "TreeGame", budget: float, rng: np.random.Generator
+) -> tuple[Floats, Floats | None, str]:
     if game.shares is None:
         return trees.against_own(game.reference), None, "exact, from the trees"
     steps = budget * ENGINE_STEPS_A_PREDICTION

@@ -110,7 +110,8 @@ def _choices(column: Column, values: Floats, levels: Sequence[Floats], codes: Se
     seen = np.unique(values[np.isfinite(values)])
     singled_out = [each for each in levels if len(seen) and np.isin(seen, each).mean() >= 0.5]
     few = seen if len(seen) <= PROBES else seen[np.linspace(0, len(seen) - 1, PROBES).astype(int)]
-    few = np.unique(np.concatenate([few, column.special, codes, *singled_out]))
+    if len(column.special) or len(codes) or singled_out:
+        few = np.unique(np.concatenate([few, column.special, codes, *singled_out]))
     line = np.unique(np.concatenate([few, (few[1:] + few[:-1]) / 2, [-FAR, -1, -NEAR_ZERO, 0, NEAR_ZERO, FAR]]))
     positive = line[line >= min(NEAR_ZERO, few.min(initial=1))]
     if not singled_out:

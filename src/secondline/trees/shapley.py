@@ -28,6 +28,9 @@ class TreeGame:
     def playable(self) -> bool:
         return min(self.ensemble.depth, self.players) <= MOST_PLAYERS_ON_A_PATH
 
+    def outputs(self) -> Floats:
+        return self.ensemble.base + self.ensemble.sum_of_trees(self.bins)
+
     def steps(self, references: int) -> float:
         """A rough count of the work against this many references."""
         by_pairs = self._steps_a_pair * self.rows * references

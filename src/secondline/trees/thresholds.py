@@ -45,11 +45,23 @@ def raw_thresholds(columns: ColumnMap, cuts: list[Floats], float32: bool) -> lis
         _halve(columns, brackets, unsettled, pivot)
     starts = np.searchsorted(brackets.raw, np.arange(len(found) + 1))
     for column in np.flatnonzero(columns.continuous).tolist():
-        found[column] = np.unique(brackets.low[starts[column] : starts[column + 1]])
-    for column, output in unchanged.items():
-        own = cuts[output][np.abs(cuts[output]) < FAR]
-        found[column] = np.unique(_last_rounding_to_at_most(own)) if float32 else own
+        if column not in unchanged:
+            found[column] = np.unique(brackets.low[starts[column] : starts[column + 1]])
+    for column, own in zip(unchanged, _as_they_are([cuts[each] for each in unchanged.values()], float32), strict=True):
+        found[column] = own
     return found
+
+
+def _as_they_are(cuts: list[Floats], float32: bool) -> list[Floats]:
+    """The raw thresholds of unchanged columns, for all at once."""
+    column, joined = (
+        np.repeat(np.arange(len(cuts)), np.array([len(each) for each in cuts], int)),
+        np.concatenate([[], *cuts]),
+    )
+    column, joined = (each[np.abs(joined) < FAR] for each in (column, joined))
+    joined = _last_rounding_to_at_most(joined) if float32 else joined
+    new = (np.diff(column, prepend=-1) != 0) | (np.diff(joined, prepend=-np.inf) != 0)
+    return np.split(joined[new], np.searchsorted(column[new], np.arange(len(cuts))))[1:]
 
 
 def _unchanged(columns: ColumnMap, outputs: Floats, float32: bool) -> dict[int, int]:
