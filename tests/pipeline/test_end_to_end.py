@@ -111,7 +111,7 @@ def assert_logged(study, results, record):
     client, run_id = study.mlflow(), results["mlflow"]["run_id"]
     run = client.get_run(run_id)
     assert run.info.status == "FINISHED"
-    assert {key: value for key, value in run.data.metrics.items() if not key.startswith("curve.")} == results["metrics"]
+    assert run.data.metrics == results["metrics"]
     roc = sorted((each.step, each.value) for each in client.get_metric_history(run_id, "curve.performance.test.roc"))
     assert roc == [tuple(point) for point in record.outcome.results["performance.metrics"].curves["test.roc"]]
     assert run.data.params["fingerprint.model"] == results["fingerprints"]["model"]
@@ -163,4 +163,4 @@ def test_the_chain_on_the_bike_data_finds_the_leak(tmp_path, open_data):
     assert ["casual", "registered"] in [
         sorted(each["features"]) for each in results["findings"] if each["kind"] == "leakage"
     ]
-    assert study.mlflow().get_run(results["mlflow"]["run_id"]).data.metrics.items() >= results["metrics"].items()
+    assert study.mlflow().get_run(results["mlflow"]["run_id"]).data.metrics == results["metrics"]

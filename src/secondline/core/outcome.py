@@ -63,13 +63,24 @@ class Outcome(Shown):
         return {key: estimate for key, estimate in found.items() if math.isfinite(estimate.value)}
 
     @property
+    def curves(self) -> dict[str, list[tuple[int, float]]]:
+        """The finite points of each curve, by its key as a stepped metric."""
+        found = {
+            f"curve.{check.partition('.')[0]}.{key}": [(int(step), float(y)) for step, y in curve if math.isfinite(y)]
+            for check, result in self.results.items()
+            for key, curve in result.curves.items()
+        }
+        return {key: points for key, points in found.items() if points}
+
+    @property
     def metrics(self) -> dict[str, float]:
-        """One flat map: the same keys and values as results.json and the MLflow run."""
+        """One flat map: the same keys and values as results.json and MLflow, which gives a curve's last point."""
+        ends = {key: max(points)[1] for key, points in self.curves.items()}
         counts = {
             f"findings.{severity}": float(sum(each.severity is severity for each in self.findings))
             for severity in Severity
         }
-        return {key: float(estimate.value) for key, estimate in self.estimates.items()} | counts
+        return {key: float(estimate.value) for key, estimate in self.estimates.items()} | counts | ends
 
     @property
     def findings(self) -> list[Finding]:

@@ -28,6 +28,8 @@ def with_interval(estimate: Estimate, spell: Callable[[float], str] = number) ->
     if math.isnan(estimate.low):
         return spell(estimate.value)
     figures = [spell(each) for each in (estimate.value, estimate.low, estimate.high)]
+    if len(set(figures)) == 1:
+        return figures[0]
     if all(re.fullmatch(r"−?0\.[1-9]\d*", each) for each in figures):
         # Rounding drops trailing zeros, and '0.76 (0.728 to 0.793)' reads as less exact than it is.
         decimals = max(len(each.partition(".")[2]) for each in figures)

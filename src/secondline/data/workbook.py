@@ -23,7 +23,7 @@ def read_workbook(path: Path, format: Format, wanted: Wanted) -> Cells:
         with zipfile.ZipFile(path) as archive:
             require_size(sum(member.file_size for member in archive.infolist()), path.name)
     with CalamineWorkbook.from_path(path) as book:
-        sheet = book.get_sheet_by_name(_sheet_name(book, format, wanted, path.name))
+        sheet = book.get_sheet_by_name(_sheet_name(book, format, wanted, path.name), load_merged_cells=False)
         rows = sheet.to_python(skip_empty_area=format.skip_rows is None)[format.skip_rows or 0 :]
     layout = find_layout([[_spelled(cell) for cell in row] for row in rows[:HEAD_ROWS]], format, wanted, path.name)
     body = rows[layout.first_row :]
@@ -48,7 +48,7 @@ def _sheet_name(book: CalamineWorkbook, format: Format, wanted: Wanted, source: 
         return format.sheet
     if len(names) > 1:
         keys = {name_key(name) for name in wanted.names}
-        heads = {name: book.get_sheet_by_name(name).to_python(nrows=30) for name in names}
+        heads = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=30) for name in names}
         fit = {name: max(len(keys & set(map(name_key, row))) for row in rows) for name, rows in heads.items() if rows}
         names = [name for name in fit if fit[name] == max(fit.values())] or names[:1]
     if len(names) != 1:

@@ -1,7 +1,6 @@
 """One validation as an MLflow run, with a child run for each benchmark."""
 
 import json
-import math
 import platform
 import re
 import shutil
@@ -29,7 +28,7 @@ from secondline.tracking.periods import FIGURES, SERIES, Period, periods_up_to
 from secondline.tracking.registry import Registered, tag_version
 from secondline.tracking.store import Store
 
-CURVES, _HEADLINE = "curve.", "performance.test."
+_HEADLINE = "performance.test."
 _WORKSPACE, _OWNER = "secondline.workspace", "secondline.owner"
 _LONGEST_KEY, _LONGEST_PARAMETER, _LONGEST_NOTE = 250, 500, 5000
 
@@ -40,7 +39,6 @@ class TrackedRun:
         self._store, self._name, self._folder, self._cache, self._period = store, name, folder, cache, period
         self._owner = {_WORKSPACE: digest(platform.node(), str(folder.parent))[:16], _OWNER: folder.name}
         self._children: dict[str, str] = {}
-        self._curves: list[Metric] = []
         self._closed = False
 
     def open(self, is_alive: Callable[[str], bool]) -> dict[str, str]:
@@ -65,10 +63,6 @@ class TrackedRun:
     def log_check(self, check: Check, result: Result) -> None:
         write_check(check, result, self._folder / "check", self._cache)
         self._upload(self._id, self._folder / "check")
-        now = _now()
-        for key, curve in result.curves.items():
-            name = _accepted(f"{CURVES}{check.stage}.{key}")
-            self._curves += [Metric(name, float(y), now, int(step)) for step, y in curve if math.isfinite(y)]
 
     def log_models(self, benchmarks: Mapping[str, Benchmark], keys: str, versions: dict[str, str]) -> None:
         """`keys` is the prefix of their metrics."""
@@ -96,8 +90,10 @@ class TrackedRun:
     def finish(self, record: Record, registered: Registered | None) -> None:
         # The Compare page lists metrics as they were logged, and opens on a chart of the first.
         metrics = dict(sorted(record.outcome.metrics.items(), key=lambda item: not item[0].startswith(_HEADLINE)))
-        self._log(self._id, metrics, _parameters(record))
-        self._client.log_batch(self._id, metrics=self._curves)
+        curves, now = record.outcome.curves, _now()
+        self._log(self._id, {key: value for key, value in metrics.items() if key not in curves}, _parameters(record))
+        points = [Metric(_accepted(key), y, now, step) for key, curve in curves.items() for step, y in curve]
+        self._client.log_batch(self._id, metrics=points)
         self._client.log_inputs(self._id, list(_datasets(record)))
         self._client.log_dict(self._id, record.plan, "plan.yaml")
         self._upload(self._id, self._folder / "results")

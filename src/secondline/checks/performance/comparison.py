@@ -11,7 +11,7 @@ from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion, metric_key
 from secondline.core.settings import Settings
 from secondline.core.words import number, percent, with_interval
-from secondline.stats.metrics import METRICS, headline_metric, measure_all, relative_gain
+from secondline.stats.metrics import METRICS, headline_metric, loss_metric, measure_all, relative_gain
 
 OUTPERFORMED = Kind(
     "outperformed",
@@ -49,10 +49,11 @@ def measure(context: Context[Settings]) -> Result:
         gains.append({"benchmark": benchmark.title, "loss": task.loss_name, **gain.cells("gain")})
         chosen = ", ".join(f"{key} = {value}" for key, value in benchmark.settings.items())
         settings.append({"benchmark": benchmark.title, "chosen_settings": chosen})
+        shown = loss_metric(task) if number(theirs[headline].value) == number(own[headline].value) else headline
         sentence = (
             f"A benchmark ({benchmark.title}) cuts test {task.loss_name} by {with_interval(gain, percent)}: its "
-            f"{METRICS[headline].title} is {number(theirs[headline].value)} against the model's "
-            f"{number(own[headline].value)}."
+            f"{METRICS[headline].title if shown == headline else task.loss_name} is {number(theirs[shown].value)} "
+            f"against the model's {number(own[shown].value)}."
         )
         p_value = design.p_above(design.average(own_loss - their_loss))
         result.suspicions.append(Suspicion(OUTPERFORMED.name, (), gain, p_value, sentence, "gains"))
