@@ -27,3 +27,9 @@ def test_planted_faults_are_named(study):
 def test_drift_is_told_apart(study):
     misses = [story for right, _, story in map(study.drift_run, range(9000, 9008)) if not right]
     assert len(misses) <= 1, misses
+
+
+@pytest.mark.parametrize("seed", [3069, 3196])
+def test_far_rows_that_happen_to_hold_no_event_do_not_accuse_a_sound_model(study, seed):
+    accused, _, story = study.sound_run(seed, ["generalization.distance"])
+    assert not accused, story

@@ -83,6 +83,11 @@ class Design:
         reach = se * float(stdtrit(self.effective_size - 1, (1 + CONFIDENCE) / 2))
         return Estimate(statistic.value, statistic.value - reach, statistic.value + reach, se)
 
+    def known_error(self, variances: Floats) -> float:
+        """The standard error of a mean of independent rows whose own variances are known."""
+        per_row = self.shares / self.weights.sum() if self.counts else self.shares**2
+        return math.sqrt(max(float(per_row @ variances), 0.0))
+
     def p_above(self, statistic: Statistic, null: float = 0.0) -> float:
         """The one-sided p-value against a true value of at most `null`.
 

@@ -34,8 +34,7 @@ def miscalibration_p_value(task: Task, y: Floats, mean: Floats, basis: Floats, d
         p_value = design.p_differs(lean)
         if task.classifies:
             # With few events the observed spread can be far too small; the model's own is known.
-            per_row = design.shares / design.weights.sum() if design.counts else design.shares**2
-            spread = np.sqrt(per_row @ (task.variance(mean) * direction**2))
+            spread = design.known_error(task.variance(mean) * direction**2)
             p_value = max(p_value, 2 * float(ndtr(-abs(lean.value) / spread)) if spread > 0 else 1.0)
         p_values.append(p_value)
     return min(1.0, min(p_values) * len(p_values))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from scipy.special import ndtr
 
 from secondline import charts
 from secondline.checks import requirements
@@ -16,7 +17,9 @@ from secondline.core.settings import Settings
 from secondline.core.words import listed, number, percent, with_interval
 from secondline.data.sample import Sample
 from secondline.stats.by_group import by_group
+from secondline.stats.design import Design
 from secondline.stats.embedding import nearest_points
+from secondline.stats.task import Task
 from secondline.stats.within import mean_within
 
 LEVELS = (0.25, 0.5, 0.75, 0.9, 0.975)
@@ -42,8 +45,10 @@ def measure(context: Context[DistanceSettings]) -> Result:
             result.notes.append(f"This uses a random {len(rows):,} of the {len(whole):,} {whole.name} rows.")
         sample = whole.take(rows)
         band = np.searchsorted(cuts, geometry.distance(sample))
-        own = case.task.loss(sample.y, case.predictions[sample.name][rows])
-        theirs = {b.title: case.task.loss(sample.y, b.predictions[sample.name][rows]) for b in others.values()}
+        predicted = case.predictions[sample.name][rows]
+        opposed = {rival.title: rival.predictions[sample.name][rows] for rival in others.values()}
+        own = case.task.loss(sample.y, predicted)
+        theirs = {title: case.task.loss(sample.y, each) for title, each in opposed.items()}
         for title, losses in ({"Model": own} | theirs).items():
             table = by_group(band, BANDS, losses, sample.design).drop(columns="se")
             tables.append(table.assign(low=table["low"].clip(lower=0), model=title, sample=sample.name))
@@ -53,7 +58,9 @@ def measure(context: Context[DistanceSettings]) -> Result:
             ratio = mean_within(sample.design, own, far) / mean_within(sample.design, own, ~far)
             result.metrics[metric_key("distance", sample.name, "far_loss_ratio")] = sample.design.estimate(ratio)
             features = _unusual_features(geometry, sample, far, own)
-            result.suspicions += [_suspicion(context, sample, far, own, *rival, features) for rival in theirs.items()]
+            result.suspicions += [
+                _suspicion(context, sample, far, predicted, *rival, features) for rival in opposed.items()
+            ]
         elif sample.name == "test":
             result.inconclusive = f"Fewer than {FEWEST_SCORED} test rows lie far from the training rows, or near."
     table = pd.concat(tables, ignore_index=True).rename(columns={"group": "distance", "value": "mean_loss"})
@@ -66,25 +73,41 @@ def _suspicion(
     context: Context[DistanceSettings],
     sample: Sample,
     far: Mask,
-    own: Floats,
+    predicted: Floats,
     title: str,
-    theirs: Floats,
+    opposed: Floats,
     features: tuple[str, ...],
 ) -> Suspicion:
     """Far rows may only be noisier. They are a defect where a rival gains on them more than on the rest."""
-    design = sample.design
+    design, task = sample.design, context.case.task
+    own, theirs = task.loss(sample.y, predicted), task.loss(sample.y, opposed)
     far_ratio, near_ratio = (mean_within(design, own, rows) / mean_within(design, theirs, rows) for rows in (far, ~far))
     size = (far_ratio / near_ratio if near_ratio.value > 1 else far_ratio).scaled(1, -1)
     gap = design.take(far).average((own - theirs)[far])
     p_value = max(design.take(far).p_above(gap), design.p_above(size))
+    if task.classifies:
+        p_value = max(p_value, _p_if_right(task, predicted[far], opposed[far], gap.value, design.take(far)))
     sentence = (
         f"On the {percent(float(design.shares @ far))} of {sample.name} rows that lie far from the training rows, "
-        f"mainly in {listed(features)}, the model's {context.case.task.loss_name} is "
+        f"mainly in {listed(features)}, the model's {task.loss_name} is "
         f"{number(mean_within(design, own, far).value)} and that of a benchmark ({title}) "
         f"{number(mean_within(design, theirs, far).value)}: {with_interval(design.estimate(size), percent)} more than "
         "their gap on other rows accounts for."
     )
     return Suspicion(POOR_EXTRAPOLATION.name, features, design.estimate(size), p_value, sentence, "by_distance")
+
+
+def _p_if_right(task: Task, predicted: Floats, opposed: Floats, gap: float, design: Design) -> float:
+    """The chance of so large a gap in loss if the model's probabilities are true.
+
+    Where no event happened to fall, whichever model predicts less wins on every row, and the observed spread of the
+    gaps leaves out what one event would have cost it.
+    """
+    mine, other = (np.column_stack([1 - p, p]) if p.ndim == 1 else p for p in map(task.bounded, (predicted, opposed)))
+    gaps = np.log(other / mine)
+    expected = (mine * gaps).sum(axis=1)
+    spread = design.known_error((mine * gaps**2).sum(axis=1) - expected**2)
+    return float(ndtr((design.shares @ expected - gap) / spread)) if spread > 0 else 1.0
 
 
 def _unusual_features(geometry: Geometry, sample: Sample, far: Mask, losses: Floats) -> tuple[str, ...]:
