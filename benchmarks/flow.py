@@ -13,14 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-import joblib
-from _common import TAIWAN_TARGET, print_table, taiwan
+from _common import print_table, write_taiwan
 
-PLAN = f"""\
-name: taiwan
-data: {{train: train.csv, test: test.csv, target: {TAIWAN_TARGET}, ignore: [ID]}}
-model: {{path: model.joblib}}
-"""
 COMMAND = [sys.executable, "-c", "from secondline.cli.app import main; main()"]
 REFIT_STAGES = "generalization,gdf"
 
@@ -78,6 +72,8 @@ def lines(folder, only):
         yield line("The same command again", second, second / first, "under 0.25", second < first / 4, again == metrics)
         serial, alone = timed([sys.executable, "-c", ONE_AFTER_ANOTHER, plan], folder / "serial", 1)
         ratio = serial / first
+        if differing := [key for key in metrics if alone.get(key) != metrics[key]]:
+            print({key: (metrics[key], alone.get(key)) for key in differing[:5]}, file=sys.stderr)
         yield line(
             "The checks one after another on one core", serial, ratio, "at least 1", ratio >= 1, alone == metrics
         )
@@ -92,13 +88,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["serial", "workers"])
     only = parser.parse_args().only
-    train, test, model = taiwan()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        train.to_csv(folder / "train.csv", index=False)
-        test.to_csv(folder / "test.csv", index=False)
-        joblib.dump(model, folder / "model.joblib")
-        (folder / "plan.yaml").write_text(PLAN)
+        write_taiwan(folder)
         print_table(["Run", "Seconds", "Ratio to the flow above", "Target", "Met", "Same metrics"], lines(folder, only))
 
 

@@ -77,6 +77,12 @@ class HeldRows:
         if not len(trees):
             return sums
         altered = [ensemble.grid.bins_of(column, values[..., place]) for place, column in enumerate(columns)]
+        if 1 < len(sums) <= STACK_CELLS // bins.size:
+            # One long pass shares out between threads better than several short ones.
+            stack = np.tile(bins, len(sums))
+            for column, new in zip(columns, altered, strict=True):
+                stack[column] = np.broadcast_to(new, sums.shape).ravel()
+            return sums + ensemble.sum_of_trees(stack, trees).reshape(sums.shape)
         original = bins[columns]
         try:
             for repeat, total in enumerate(sums):

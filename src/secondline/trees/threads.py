@@ -15,7 +15,9 @@ def in_ranges(work: Callable[[int, int], object], count: int, steps_each: float)
     if pieces < 2 or (pieces := min(pieces, threads())) < 2:
         work(0, count)
         return
-    with ThreadPoolExecutor(pieces) as pool:
-        ranges = pairwise(count * piece // pieces for piece in range(pieces + 1))
-        for future in [pool.submit(work, first, stop) for first, stop in ranges]:
+    own, *others = pairwise(count * piece // pieces for piece in range(pieces + 1))
+    with ThreadPoolExecutor(len(others)) as pool:
+        futures = [pool.submit(work, first, stop) for first, stop in others]
+        work(*own)
+        for future in futures:
             future.result()

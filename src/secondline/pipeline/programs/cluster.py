@@ -1,6 +1,7 @@
 """A Dask scheduler and its workers on loopback. It writes its address to a file, and runs until it is killed."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -26,12 +27,12 @@ _SETTINGS = {
     "admin.system-monitor.interval": "10s",
     "admin.system-monitor.gil.enabled": False,
     "nanny.pre-spawn-environ": {
-        **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], 1),
         # Dask's default makes glibc hand every large temporary array back to the system, and fault it in again.
         "MALLOC_TRIM_THRESHOLD_": 2**27,
         "MALLOC_MMAP_THRESHOLD_": 2**25,
     },
 }
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 _IMPORT_AHEAD = """
 from secondline.pipeline.imports import lasting_objects
 with lasting_objects():
@@ -54,6 +55,8 @@ class QuietWorker(WithoutPages, Worker):
 
 
 async def main(address_file: Path, workers: int, memory_limit: int) -> None:
+    # Dask lets an inherited count win, and workers that each spin on every core are several times slower.
+    os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
     dask.config.set({f"distributed.{key}": value for key, value in _SETTINGS.items()})
     dask.config.set({"temporary-directory": str(address_file.parent)})
     scheduler = await QuietScheduler(host=LOOPBACK, dashboard=False)
