@@ -70,7 +70,7 @@ class Design:
         return float(1 / (self._unit_totals(self.shares) ** 2).sum())
 
     def average(self, values: Floats) -> Statistic:
-        value = float(self.shares @ values)
+        value = _dot(self.shares, values)
         return Statistic(value, values - value)
 
     def mean(self, values: Floats) -> Estimate:
@@ -86,7 +86,7 @@ class Design:
     def known_error(self, variances: Floats) -> float:
         """The standard error of a mean of independent rows whose own variances are known."""
         per_row = self.shares / self.weights.sum() if self.counts else self.shares**2
-        return math.sqrt(max(float(per_row @ variances), 0.0))
+        return math.sqrt(max(_dot(per_row, variances), 0.0))
 
     def p_above(self, statistic: Statistic, null: float = 0.0) -> float:
         """The one-sided p-value against a true value of at most `null`.
@@ -121,6 +121,11 @@ class Design:
     def _moment(self, statistic: Statistic, order: int) -> float:
         """The second or third central moment of the statistic."""
         if self.counts and self.groups is None:
-            return float(self.shares @ statistic.influence**order) / self.effective_size ** (order - 1)
+            return _dot(self.shares, statistic.influence**order) / self.effective_size ** (order - 1)
         totals = self._unit_totals(self.shares * statistic.influence)
-        return float(totals @ totals if order == 2 else (totals * totals) @ totals)
+        return _dot(totals if order == 2 else totals * totals, totals)
+
+
+def _dot(a: Floats, b: Floats) -> float:
+    """Not through BLAS, whose idle threads would go on spinning on the cores that the tree engine needs."""
+    return float((a * b).sum())
