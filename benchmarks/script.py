@@ -1,8 +1,8 @@
-"""A default validation of the Taiwan model against a script that does what scikit-learn, shap, MAPIE and Evidently can.
+"""A default validation of the Taiwan model against a script that does what scikit-learn, shap and MAPIE can.
 
 The script uses both cores and each library's fastest exact method. It covers less: no intervals or tests, no search
-for causes, no ALE, LIME or surrogates, no worst cases, no tracking and only Evidently's report. Both sides are whole
-processes, timed from an empty folder.
+for causes, no ALE, LIME or surrogates, no worst cases, no tracking and no report. Evidently 0.7 does not import
+under pandas 3.1, so SciPy tests drift instead. Both sides are whole processes, timed from an empty folder.
 """
 
 import itertools
@@ -94,10 +94,9 @@ def refit_studies(model, benchmarks, X, y, rng):
 
 
 def script(folder):
-    from evidently import Report
-    from evidently.presets import DataDriftPreset, DataSummaryPreset
     from lightgbm import LGBMRegressor
     from mapie.classification import SplitConformalClassifier
+    from scipy.stats import ks_2samp
     from sklearn import metrics
     from sklearn.model_selection import cross_val_predict
     from sklearn.tree import DecisionTreeRegressor
@@ -106,7 +105,7 @@ def script(folder):
     train, test = (pd.read_csv(folder / f"{name}.csv").drop(columns="ID") for name in ("train", "test"))
     y, y_test = train.pop(TAIWAN_TARGET), test.pop(TAIWAN_TARGET)
     X, X_test, model = train.astype(float), test.astype(float), joblib.load(folder / "model.joblib")
-    Report([DataSummaryPreset(), DataDriftPreset()], include_tests=True).run(X_test, X).save_html("evidently.html")
+    print(X.describe(), ks_2samp(X, X_test, method="asymp").pvalue)
     benchmarks = tuned_benchmarks(X, y)
     scores = (metrics.roc_auc_score, metrics.average_precision_score, metrics.log_loss, metrics.brier_score_loss)
     for estimator in (model, *benchmarks.values()):
