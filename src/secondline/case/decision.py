@@ -18,6 +18,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 class ReasonCode(Settings):
     code: str = ""
+    """The lender's own code for this reason."""
     wording: str = ""
     """What the applicant is told."""
 
@@ -36,9 +37,11 @@ class Rating(Settings):
     previous: str | None = None
     """The column that holds each row's grade, or with `bands` its score, at an earlier date."""
     initial_auc: Probability | None = None
+    """The AUC of the grades at the initial validation."""
     initial_cv: float | None = Field(None, ge=0)
     """The coefficient of variation of the grades' shares at the initial validation."""
     exposure: str | None = None
+    """The column of exposures, by which concentration is also measured."""
 
     @model_validator(mode="after")
     def _one_scale(self) -> Self:
@@ -59,14 +62,18 @@ class Decision(Settings):
     threshold: float | None = Field(None, allow_inf_nan=False)
     """Decline above this prediction, or below it where a high score is good. The threshold itself is accepted."""
     high_score: Literal["bad", "good"] = "bad"
+    """Whether a high prediction is `bad`, as a probability of default is, or `good`, as credit points are."""
     reference: NamedReference | int | dict[str, Any] | None = None
-    """What a declined applicant is compared with: a name, the position of a training row, or a row's values."""
+    """What a declined applicant is compared with: one of these names, the position of a training row, or a row's
+    values. Setting it asks for adverse-action reasons."""
     most_reasons: int = Field(4, ge=1)
+    """How many reasons each declined applicant gets at most."""
     reasons: dict[str, ReasonCode] = {}
     """By feature or feature group. Plain text is a wording without a code."""
     identifier: str | None = None
     """A column of the applicants that is carried through to their reasons."""
     rating: Rating | None = None
+    """Grades or bands of the score, which add the rating tests."""
 
     @field_validator("reference", mode="before")
     @classmethod

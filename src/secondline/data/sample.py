@@ -1,5 +1,6 @@
 """The rows of one split."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from secondline.core.arrays import Floats, Ints, Rows
 from secondline.core.schema import Schema
 from secondline.stats.design import Design
+
+BLOCK_CELLS = 2_500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +39,22 @@ class Sample:
     def column(self, name: str) -> Floats:
         return self.values[:, self.schema.index(name)]
 
-    def matrix(self, schema: Schema) -> Floats:
-        """A new matrix of these columns, which the caller may alter."""
-        return self.values[:, [self.schema.index(name) for name in schema.names]]
+    def matrix(self, schema: Schema, rows: Rows = slice(None)) -> Floats:
+        """A new matrix of these columns and rows, which the caller may alter."""
+        return _gathered(self.values, rows, [self.schema.index(name) for name in schema.names])
 
     def take(self, rows: Rows) -> "Sample":
+        """A slice shares this sample's values. Any other rows are copied."""
+        values = self.values[rows] if isinstance(rows, slice) else _gathered(self.values, rows, range(len(self.schema)))
         time = None if self.time is None else self.time[rows]
         positions = None if self.positions is None else self.positions[rows]
         design = self.design.take(rows)
-        return replace(self, values=self.values[rows], y=self.y[rows], design=design, time=time, positions=positions)
+        return replace(self, values=values, y=self.y[rows], design=design, time=time, positions=positions)
+
+    def blocks(self) -> Iterator["Sample"]:
+        """The rows in order, a bounded number at a time and without a copy."""
+        step = max(1, BLOCK_CELLS // max(1, len(self.schema)))
+        return (self.take(slice(start, start + step)) for start in range(0, max(1, len(self)), step))
 
     def at_most(self, count: int, rng: np.random.Generator) -> "Sample":
         """A random subset in the original order, or all rows. A check that samples says so in its notes."""
@@ -64,3 +74,15 @@ class Sample:
             design,
             time,
         )
+
+
+def _gathered(values: Floats, rows: Rows, columns: Sequence[int]) -> Floats:
+    """Each column stays in one piece of memory, where NumPy's own choice of rows would scatter it."""
+    if isinstance(rows, slice):
+        return values[rows][:, list(columns)]
+    rows = np.asarray(rows)
+    rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+    gathered = np.empty((len(rows), len(columns)), values.dtype, order="F")
+    for place, column in enumerate(columns):
+        gathered[:, place] = values[:, column][rows]
+    return gathered

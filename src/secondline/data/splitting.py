@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import model_validator
 
-from secondline.core.arrays import Floats, Ints
+from secondline.core.arrays import Floats, Ints, stable_order
 from secondline.core.errors import BadInput
 from secondline.core.labels import LabelFinder, folded, trimmed
 from secondline.core.schema import Column
@@ -27,7 +27,8 @@ class Split(Settings):
     """One word stands for `by` or, if it is no method, for `column`."""
 
     by: Literal["random", "group", "time"] | None = None
-    """Random splits are stratified by the outcome. The default is `group` if there is one, and else `random`."""
+    """How to split. A random split is stratified by the outcome. The default is `group` if one is named, else
+    `random`."""
     column: str | None = None
     """The column that says which sample each row is in. Values other than `train` and `test` are further samples."""
     train: Any = None
@@ -72,7 +73,7 @@ def by_column(marks: pd.Series, split: Split) -> dict[str, Ints]:
             raise BadInput(f"The split column '{split.column}' holds {shown}: set `split.{sample}` to one of them.")
         names[matched] = sample
     ordered = sorted(set(names), key=lambda name: (name != "train", name != "test", name))
-    return {name: np.flatnonzero(names[codes] == name) for name in ordered}
+    return {name: np.flatnonzero((names == name)[codes]) for name in ordered}
 
 
 def at_random(outcomes: pd.Series, share: float, rng: np.random.Generator) -> dict[str, Ints]:
@@ -84,9 +85,9 @@ def at_random(outcomes: pd.Series, share: float, rng: np.random.Generator) -> di
         codes, found = pd.factorize(outcomes, use_na_sentinel=False)
         strata = pd.factorize(np.array([folded(label) for label in found.tolist()], dtype=object))[0][codes]
     order = rng.permutation(len(strata))
-    order = order[np.argsort(strata[order], kind="stable")]
-    due = np.floor(np.arange(len(order) + 1) * share + 0.5)
-    return _halves(np.isin(np.arange(len(order)), order[np.diff(due) > 0]))
+    held = np.empty(len(order), dtype=bool)
+    held[order[stable_order(strata[order])]] = np.diff(np.floor(np.arange(len(order) + 1) * share + 0.5)) > 0
+    return _halves(held)
 
 
 def by_group(groups: pd.Series, share: float, rng: np.random.Generator) -> dict[str, Ints]:

@@ -14,13 +14,13 @@ OTHER = "(other)"
 
 def quantiles(values: Floats, levels: Floats, weights: Floats | None = None) -> Floats:
     """Observed values at these levels of the weighted distribution."""
-    if weights is None or (weights == weights[0]).all():
-        ordered, mass = np.sort(values), np.arange(1.0, len(values) + 1)
-    else:
-        order = np.argsort(values)
-        ordered, mass = values[order], np.cumsum(weights[order])
     # The slack keeps rounding in the weights' scale from moving a cut to the next value.
-    return ordered[np.searchsorted(mass, np.asarray(levels) * mass[-1] * (1 - 1e-12))]
+    slack = 1 - 1e-12
+    if weights is None or (weights == weights[0]).all():
+        return np.sort(values)[np.maximum(np.ceil(np.asarray(levels) * len(values) * slack) - 1, 0).astype(np.intp)]
+    order = np.argsort(values)
+    mass = np.cumsum(weights[order])
+    return values[order[np.searchsorted(mass, np.asarray(levels) * mass[-1] * slack)]]
 
 
 @dataclass(frozen=True)
@@ -35,19 +35,19 @@ class Bins:
 
     @classmethod
     def fit(cls, column: Column, values: Floats, count: int = 10, weights: Floats | None = None) -> "Bins":
-        measured = column.measured(values)
-        values, weights = values[measured], None if weights is None else weights[measured]
+        if not (measured := column.measured(values)).all():
+            values, weights = values[measured], None if weights is None else weights[measured]
         if column.categorical:
             mass = np.bincount(values.astype(np.intp), weights, minlength=len(column.levels))
             commonest = np.argsort(-mass, kind="stable")[:count]
             return cls(column, np.sort(commonest[mass[commonest] > 0]).astype(float))
-        distinct = np.unique(values)
-        if len(distinct) <= count:
+        # The first rows usually show that there are more values than bins, which spares a sort.
+        if len(np.unique(values[: 4 * count])) <= count and len(distinct := np.unique(values)) <= count:
             return cls(column, distinct, single_valued=len(distinct) > 0)
         cuts = np.unique(quantiles(values, np.arange(1, count) / count, weights))
-        if cuts[-1] == distinct[-1]:
+        if cuts[-1] == values.max():
             # Many rows share the largest value: they get the last bin to themselves.
-            cuts = np.unique(np.append(cuts[:-1], distinct[-2]))
+            cuts = np.unique(np.append(cuts[:-1], values[values < cuts[-1]].max()))
         return cls(column, cuts)
 
     @property
@@ -62,9 +62,9 @@ class Bins:
         if self.column.categorical:
             bin_of_level = np.full(len(self.column.levels) + 1, len(self.cuts))
             bin_of_level[self.cuts.astype(np.intp)] = np.arange(len(self.cuts))
-            bins = bin_of_level[np.nan_to_num(values, nan=-1).astype(np.intp)]
+            bins = bin_of_level[np.fmax(values, -1).astype(np.intp)]
         else:
-            bins = np.minimum(np.searchsorted(self.cuts, values), self.ordinary - 1)
+            bins = _cuts_below(values, self.cuts[: self.ordinary - 1])
         for position, code in enumerate(self.column.special):
             bins[values == code] = self.ordinary + position
         bins[np.isnan(values)] = len(self) - 1
@@ -92,3 +92,13 @@ class Bins:
                 break
             spelled = [number(cut, digits) for cut in self.cuts]
         return spelled
+
+
+def _cuts_below(values: Floats, cuts: Floats) -> Ints:
+    if len(cuts) > 127 or len(values) < 4096:
+        return np.searchsorted(cuts, values)
+    # Comparing with each of a few cuts is ten times as fast as a search, whose branches cannot be foreseen.
+    values, below = np.ascontiguousarray(values), np.zeros(len(values), dtype=np.int8)
+    for cut in cuts:
+        below += (values > cut).view(np.int8)
+    return below.astype(np.intp)

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from secondline.core.arrays import Floats, Ints
+from secondline.core.arrays import Floats, Ints, stable_order
 from secondline.stats.design import Design
 
 
 def rows_by_group(codes: Ints) -> Iterator[tuple[int, Ints]]:
     """Each code that occurs, in order, with the positions of its rows."""
-    order = np.argsort(codes, kind="stable")
-    present, starts = np.unique(codes[order], return_index=True)
-    return zip(present.tolist(), np.split(order, starts[1:]), strict=False)
+    order = stable_order(codes)
+    parts = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    return ((codes[rows[0]].item(), rows) for rows in parts if len(rows))
 
 
 def by_group(codes: Ints, labels: Sequence[str], values: Floats, design: Design, **also: Floats) -> pd.DataFrame:

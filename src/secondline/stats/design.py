@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from secondline.core.arrays import Floats, Ints, Rows
+from secondline.core.arrays import Floats, Ints, Rows, stable_order
 from secondline.core.estimate import CONFIDENCE, Estimate
 
 
@@ -63,6 +63,10 @@ class Design:
         return np.arange(len(self)) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
 
     @cached_property
+    def unit_count(self) -> int:
+        return len(self) if self.groups is None else int(self.units.max()) + 1
+
+    @cached_property
     def effective_size(self) -> float:
         """The number of equally weighted independent units that would be as informative (Kish)."""
         if self.counts and self.groups is None:
@@ -108,12 +112,12 @@ class Design:
 
     def folds(self, count: int, rng: np.random.Generator, strata: Floats | None = None) -> Ints:
         """A random fold for each row. A group stays together; without groups, strata are spread evenly."""
-        order = rng.permutation(int(self.units.max()) + 1)
+        order = rng.permutation(self.unit_count)
         if strata is not None and self.groups is None:
-            order = order[np.argsort(strata[order], kind="stable")]
+            order = order[stable_order(strata[order])]
         fold_of_unit = np.empty(len(order), dtype=np.intp)
         fold_of_unit[order] = np.arange(len(order)) % count
-        return fold_of_unit[self.units]
+        return fold_of_unit if self.groups is None else fold_of_unit[self.units]
 
     def _unit_totals(self, values: Floats) -> Floats:
         return values if self.groups is None else np.bincount(self.units, values)
