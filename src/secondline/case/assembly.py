@@ -1,6 +1,7 @@
 """Fit a received model and the frames to each other: which columns it takes, and in which types and spellings."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -66,19 +67,24 @@ class Columns:
         return counts.index[counts > 0].tolist() if len(counts) <= MOST_MERGED else []
 
 
-def find_identifiers(columns: Columns, schema: Schema, values: Sequence[np.ndarray]) -> tuple[str, ...]:
-    def names_rows(position: int, column: Column) -> bool:
-        parts = [each[:, position] for each in values]
+def naturally_ordered(names: Iterable[str]) -> list[str]:
+    """So that the order of a file's columns changes no figure. x2 comes before x10."""
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(12), name.casefold()), name))
+
+
+def find_identifiers(columns: Columns, schema: Schema, coded: Callable[[Column], list[Floats]]) -> tuple[str, ...]:
+    """`coded` gives a column's values in each sample."""
+
+    def names_rows(column: Column) -> bool:
+        parts = coded(column)
         # A row number starts again in each file.
         counters = column.integer and all(looks_like_identifier(column, part) for part in parts)
         return counters or looks_like_identifier(column, np.concatenate(parts))
 
     return tuple(
         column.name
-        for position, column in enumerate(schema)
-        if column.name not in columns.roles.reserved
-        and (column.categorical or column.integer)
-        and names_rows(position, column)
+        for column in schema
+        if column.name not in columns.roles.reserved and (column.categorical or column.integer) and names_rows(column)
     )
 
 
@@ -93,8 +99,9 @@ def model_inputs(
     choices = [list(offered)]
     refused = received.build is FunctionModel and not (received.signature.names or listed_by_user or answers(offered))
     if refused or (received.signature.count not in (None, len(offered)) and not listed_by_user):
-        schema = columns.schema()
-        identifiers = find_identifiers(columns, schema, [schema.encode(frame) for frame in columns.frames])
+        identifiers = find_identifiers(
+            columns, columns.schema(), lambda column: [column.encode(frame[column.label]) for frame in columns.frames]
+        )
         for unused in (identifiers, columns.roles.protected, (*identifiers, *columns.roles.protected)):
             choices.append([name for name in offered if name not in unused])
     if refused:
