@@ -1,5 +1,6 @@
 """Column order, the index, label spelling and unit weights change no figure."""
 
+import weakref
 from functools import cache
 
 import numpy as np
@@ -83,3 +84,12 @@ def test_one_file_split_here(tmp_path_factory, changes, spell, every):
     respelled = TRAIN.assign(home=TRAIN["home"].where(TRAIN.index % every != 0, TRAIN["home"].map(spell)))
     found = figures_of(changed(respelled, **changes), positive=changes["labels"][1], weight=changes["weight"] and "w")
     assert_same(found, figures_of(TRAIN))
+
+
+def test_a_case_keeps_nothing_of_its_frames():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 3)), columns=["a", "w", "y"]).abs()
+    case, alive = Case(lambda X: X["a"], test=frame, target="y", weight="w"), weakref.ref(frame)
+    kept = (case.test.values, case.test.y, case.test.weights, case.predictions["test"])
+    assert not any(np.shares_memory(array, frame.to_numpy()) for array in kept)
+    del frame
+    assert alive() is None

@@ -12,7 +12,7 @@ import pytest
 from support.studies import case_of, loans
 
 from secondline.core.errors import BadInput
-from secondline.data import limits
+from secondline.data import delimited, limits
 from secondline.data.options import Format, Wanted
 from secondline.data.reading import read_table
 
@@ -88,6 +88,46 @@ def table(folder, content, wanted=None, **format):
 def test_saved_file_gives_the_clean_values(how, tmp_path):
     (tmp_path / "saved.csv").write_bytes(SAVED[how] if isinstance(SAVED[how], bytes) else SAVED[how].encode())
     assert_as_clean(tmp_path, "saved.csv")
+
+
+@pytest.mark.parametrize("late", ["7,b,", "7.5,b,", "seven,b,", "7,b,2024-01-31", "7,b", "Total,,"])
+def test_a_large_file_reads_as_a_small_one_whatever_its_last_row_holds(late, tmp_path, monkeypatch):
+    def read():
+        try:
+            return table(tmp_path, lines("n,label,day", *(f"{n},a," for n in range(400)), late)).frame.to_csv()
+        except BadInput as refusal:
+            return str(refusal)
+
+    small = read()
+    monkeypatch.setattr(delimited, "_LARGE_BYTES", 100)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 100)
+    assert read() == small
+
+
+@pytest.mark.parametrize("block", [64, 71, 77])
+def test_characters_and_cells_may_straddle_the_blocks_of_a_file(block, tmp_path, monkeypatch):
+    monkeypatch.setattr("secondline.data.content.BLOCK_BYTES", block)
+    text = lines("code,note,n", *(f'{n:04},"€€€\nand more",{n}' for n in range(200)))
+    whole = table(tmp_path, "\ufeff" + text, Wanted(text=("code",))).frame
+    assert whole["note"].eq("€€€\nand more").all() and len(whole) == 200
+    start = table(tmp_path, text, Wanted(text=("code",), lines=60)).frame
+    assert 29 <= len(start) < 40 and start["code"].equals(whole["code"][: len(start)])
+    with pytest.raises(BadInput, match="line 402"):
+        table(tmp_path, text.encode() + b"1,caf\xe9,3\n")
+
+
+@pytest.mark.parametrize(
+    ("last", "applicants", "kept"),
+    [
+        ("Total,FR,40", False, True),
+        ("Total,IT,40", True, True),
+        ("Total,FR,90", True, False),
+        ("Total,,5", True, False),
+    ],
+)
+def test_a_firm_called_total_is_no_total(last, applicants, kept, tmp_path):
+    text = lines("firm,country,sales", "Acme,FR,20", "Bolt,DE,30", "Cog,DE,40", last)
+    assert len(table(tmp_path, text, Wanted(empty_rows=applicants)).frame) == 3 + kept
 
 
 def write_zip(path):

@@ -99,11 +99,12 @@ def _score(model: Model, X: Floats, rows: Ints, predictions: Floats) -> bool:
 def _blame_values(case: Case, X: Floats, causes: np.ndarray) -> None:
     """Tries each missing value and each level that the Case lacks in a row that is known to be scored."""
     model = case.model
-    good = case.test.take(slice(1)).matrix(model.schema)
+    good = case.test.matrix(model.schema, slice(1))
     for position, column in enumerate(model.schema):
         values = X[:, position]
-        seen = np.concatenate([np.unique(sample.column(column.name)) for sample in case.samples.values()])
-        new = np.setdiff1d(values[~np.isnan(values)], seen) if column.categorical else np.array([])
+        new = np.unique(values[~np.isnan(values)]) if column.categorical else np.array([])
+        for sample in case.samples.values() if len(new) else ():
+            new = np.setdiff1d(new, sample.column(column.name))
         trials = [(np.isnan(values), f"'{column.name}' is missing, which the model does not accept.")]
         unknown = f"'{column.name}' has a level that the model does not accept."
         trials += [(values == code, unknown) for code in new[:100]]

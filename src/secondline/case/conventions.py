@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 SURE = 1e-3
 """An assumption is called wrong at this p-value, so that a weak model is validated rather than refused."""
+MOST_TRIED_ROWS = 200_000
 
 
 def usual_output(model: Model, exposure: str) -> str:
@@ -102,6 +103,7 @@ def require_fractions(model: Model, sample: Sample, name: str) -> None:
     """For a column of percentages: the model must not fit far better on 12 than on 0.12."""
     if not sample.has_outcomes:
         raise BadInput(f"'{name}' holds percentages, and no outcome shows the model's unit: set `format.percent`.")
+    sample = sample.at_most(MOST_TRIED_ROWS, np.random.default_rng(0))
     X = sample.matrix(model.schema)
     given = model.predict(X)
     X[:, model.schema.index(name)] *= 100

@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 from secondline.core.arrays import Mask
 from secondline.core.words import counted, listed
 from secondline.data.dates import Dates, looks_like_date
-from secondline.data.delimited import Cells
 from secondline.data.identifiers import named_as_identifier
 from secondline.data.layout import is_text
 from secondline.data.numbers import NO_NUMBER, Numerals, marks_that_fit
-from secondline.data.options import Format, Table, Wanted
+from secondline.data.options import Cells, Format, Table, Wanted
 
 MOSTLY = 0.9
 """With this share of numbers or dates in a column, the other cells are mistakes rather than labels."""

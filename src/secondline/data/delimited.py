@@ -1,18 +1,13 @@
 """Read CSV and its relatives."""
 
-import bz2
-import codecs
 import csv
-import gzip
 import io
-import lzma
 import re
-import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,60 +15,21 @@ from pyarrow import csv as arrow_csv
 
 from secondline.core.errors import BadInput
 from secondline.core.words import counted
-from secondline.data import limits
+from secondline.data.content import BLOCK_BYTES, as_utf8
 from secondline.data.layout import HEAD_ROWS, Layout, find_layout, is_text, usual_width, without_furniture
 from secondline.data.numbers import NO_NUMBER, evident_mark, reads_two_ways
-from secondline.data.options import Format, Wanted
+from secondline.data.options import Cells, Format, Wanted
 
 SEPARATORS = "\t;|, "
 """Rarer in text first, which settles a tie."""
-_HEAD_BYTES, _BLOCK_BYTES = 2**20, 2**22
-
-
-@dataclass(frozen=True)
-class Cells:
-    """A table whose plain numbers are typed, with all else still text."""
-
-    table: pa.Table
-    notes: list[str]
-    decimal: str | None = None
-    """The decimal mark, where the file shows it."""
-    usual_decimal: str | None = "."
-    """The mark to assume otherwise. None where files of this kind are written both ways."""
-
-
-def _only_member(path: Path) -> IO[bytes]:
-    archive = zipfile.ZipFile(path)
-    members = [each for each in archive.infolist() if not each.is_dir() and "__MACOSX" not in each.filename]
-    if len(members) != 1:
-        raise BadInput(f"{path.name} holds {counted(len(members), 'file')}: unpack the one to read.")
-    limits.require_size(members[0].file_size, path.name)
-    return archive.open(members[0])
-
-
-OPENERS: dict[str, Callable[[Path], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": _only_member,
-    ".zst": pa.input_stream,
-}
-
-
-def content_of(path: Path) -> bytes:
-    """The file's bytes, decompressed."""
-    if path.suffix.lower() not in OPENERS:
-        return path.read_bytes()
-    content = io.BytesIO()
-    with OPENERS[path.suffix.lower()](path) as stream:
-        while block := stream.read(_BLOCK_BYTES):
-            content.write(block)
-            limits.require_size(content.tell(), path.name)
-    return content.getvalue()
+_HEAD_BYTES = 2**20
+_LARGE_BYTES = 2**28
 
 
 def read_delimited(path: Path, format: Format, wanted: Wanted) -> Cells:
-    source, content = path.name, _as_utf8(content_of(path), format, path.name)
+    source, content = path.name, as_utf8(path, format.encoding, wanted.lines)
+    if b"\0" in content[:_HEAD_BYTES]:
+        raise BadInput(f"{source} is no table in a known format. If it is UTF-16 text, set `format.encoding`.")
     head = content[:_HEAD_BYTES].decode(errors="ignore")
     lines = list(islice(io.StringIO(head, newline=""), (format.skip_rows or 0) + HEAD_ROWS))
     declared = re.fullmatch(r'"?sep=([ -~\t])"?\s*', lines[0]) if lines else None
@@ -101,6 +57,10 @@ def read_delimited(path: Path, format: Format, wanted: Wanted) -> Cells:
         "column_types": {name: pa.string() for name in layout.names if name in text},
         "check_utf8": False,
     }
+    if wanted.lines:
+        # The last row may be cut short, and all were found whole when the file was first read.
+        start_only = _read(body, layout, parse, convert, lambda row: "skip")
+        return Cells(without_furniture(start_only, wanted, source)[0], [], decimal)
     table, remarks = _parse(body, layout, parse, convert, skipped, source)
     floats = {name: pa.string() for name in layout.names if pa.types.is_floating(table[name].type)}
     if decimal is None and separator != "," and floats:
@@ -109,23 +69,6 @@ def read_delimited(path: Path, format: Format, wanted: Wanted) -> Cells:
         table, remarks = _parse(body, layout, parse, convert, skipped, source)
     table, notes = without_furniture(table, wanted, source)
     return Cells(table, [*layout.notes, *remarks, *notes], decimal, None if separator == ";" else ".")
-
-
-def _as_utf8(content: bytes, format: Format, source: str) -> bytes:
-    marked = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    encoding = "utf-16" if marked else format.encoding or "utf-8"
-    try:
-        if encoding != "utf-8" or not content.isascii():
-            content = content.decode(encoding).removeprefix("\ufeff").encode()
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise BadInput(
-            f"{source} is not {encoding.upper()} text (line {line:,}). Set `format.encoding`: "
-            "Excel on Windows writes cp1252 in Western Europe and America."
-        ) from None
-    if b"\0" in content[:_HEAD_BYTES]:
-        raise BadInput(f"{source} is no table in a known format. If it is UTF-16 text, set `format.encoding`.")
-    return content
 
 
 def _rows(lines: list[str], separator: str, quote: str, spaced: bool) -> tuple[list[list[str]], list[int]]:
@@ -175,7 +118,7 @@ def _parse(
     closing = [line.strip() for line in ending.splitlines()[-5:]]
     while any(parse["delimiter"] in line for line in closing):
         closing.pop(0)
-    remarks, misfits = [], []
+    remarks, misfits = set(), []
 
     def on_misfit(row: Any) -> str:
         text = row.text.strip()
@@ -183,18 +126,13 @@ def _parse(
             return "skip"
         # Such as '(200 rows affected)'. A row that was cut short must not pass as one.
         if text in closing and re.search(r"[^\W\d] | [^\W\d]", text):
-            remarks.append(text)
+            remarks.add(text)
             return "skip"
         misfits.append(row)
         return "error"
 
     try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(body)),
-            arrow_csv.ReadOptions(column_names=layout.names, block_size=_BLOCK_BYTES),
-            arrow_csv.ParseOptions(invalid_row_handler=on_misfit, **parse),
-            arrow_csv.ConvertOptions(**convert),
-        )
+        table = _read(body, layout, parse, convert, on_misfit)
     except pa.ArrowInvalid:
         if not misfits:
             raise
@@ -202,6 +140,25 @@ def _parse(
     if parse["newlines_in_values"]:
         _require_closed_quotes(table, parse["delimiter"], source)
     return table, [f"{source}: skipped closing remarks (×{len(remarks)})."] if remarks else []
+
+
+def _read(
+    body: memoryview, layout: Layout, parse: dict[str, Any], convert: dict[str, Any], on_misfit: Callable[[Any], str]
+) -> pa.Table:
+    def read(rows: memoryview, handler: Callable[[Any], str], **options: Any) -> pa.Table:
+        return arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(rows)),
+            arrow_csv.ReadOptions(column_names=layout.names, block_size=BLOCK_BYTES),
+            arrow_csv.ParseOptions(invalid_row_handler=handler, **parse),
+            arrow_csv.ConvertOptions(**convert | options),
+        )
+
+    if len(body) > _LARGE_BYTES:
+        # While any type is open, Arrow keeps a second copy of the text. The first rows' types nearly always hold.
+        with suppress(pa.ArrowInvalid):
+            start = bytes(body[: 4 * BLOCK_BYTES]).rpartition(b"\n")[0]
+            return read(body, on_misfit, column_types=read(memoryview(start), lambda row: "skip").schema)
+    return read(body, on_misfit)
 
 
 def _misfit_message(body: bytes, misfits: list[Any], skipped: int, source: str) -> str:

@@ -1,9 +1,11 @@
 """Find the table in a grid of cells: below its title, under its header, and above its total."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -158,7 +160,7 @@ def without_furniture(table: pa.Table, wanted: Wanted, source: str) -> tuple[pa.
         empty &= _blank(column)
         if not empty.any():
             break
-    footer = _footer(table, empty)
+    footer = _footer(table, empty, keep_whole_rows=wanted.empty_rows)
     if wanted.empty_rows:
         empty = np.logical_and.accumulate((empty | footer)[::-1])[::-1] & ~footer
     dropped = {"empty row": empty, "repeated header": _repeated_headers(table), "closing total or remark": footer}
@@ -184,7 +186,7 @@ def _repeated_headers(table: pa.Table) -> np.ndarray:
     return repeated
 
 
-def _footer(table: pa.Table, empty: np.ndarray) -> np.ndarray:
+def _footer(table: pa.Table, empty: np.ndarray, keep_whole_rows: bool) -> np.ndarray:
     """Closing rows that start with a word found nowhere above: a total, or a remark alone in its row."""
     footer = np.zeros(table.num_rows, dtype=bool)
     for position in np.flatnonzero(~empty)[:-_FOOTER_ROWS:-1]:
@@ -196,5 +198,21 @@ def _footer(table: pa.Table, empty: np.ndarray) -> np.ndarray:
         remark = len(cells) == 1 and table.num_columns > 2 and " " in first.strip() and not marks_that_fit(first)
         if not (remark or _TOTAL.fullmatch(first.strip())):
             break
+        if not remark and _is_like_those_above(
+            cells[1:], position, keep_whole_rows and len(cells) == table.num_columns
+        ):
+            break
         footer[position] = True
     return footer
+
+
+def _is_like_those_above(cells: list[tuple[pa.ChunkedArray, Any]], position: int, whole: bool) -> bool:
+    """Such as the row of a firm called Total: it is whole or has a label from above, and no number is their sum."""
+    labelled = summed = False
+    for column, cell in cells:
+        above = column[:position]
+        if isinstance(cell, str):
+            labelled |= _is_words([cell], 0) and pc.index(above, cell).as_py() >= 0
+        elif type(cell) in (int, float) and (total := pc.sum(above).as_py()):
+            summed |= math.isclose(cell, total, rel_tol=0.01) and cell > pc.max(above).as_py()
+    return (whole or labelled) and not summed

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
+import pyarrow as pa
 from pydantic import Field, field_validator
 
 from secondline.core.labels import name_key
@@ -73,11 +74,25 @@ class Wanted:
     """Read as numbers however many cells are not."""
     empty_rows: bool = False
     """Whether rows of empty cells keep their place."""
+    lines: int | None = None
+    """For a second look at the start of a text file: the reader may stop anywhere after this many."""
 
     def as_text(self, names: Iterable[str], format: Format) -> set[str]:
         """Those of these columns that stay as they are written."""
         keys = {name_key(name) for name in (*self.text, *format.as_text)}
         return {name for name in names if name_key(name) in keys}
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A table whose plain numbers are typed, with all else still text."""
+
+    table: pa.Table
+    notes: list[str]
+    decimal: str | None = None
+    """The decimal mark, where the file shows it."""
+    usual_decimal: str | None = "."
+    """The mark to assume otherwise. None where files of this kind are written both ways."""
 
 
 @dataclass

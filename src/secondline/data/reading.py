@@ -1,6 +1,5 @@
 """Read a table from a file or a folder, in any of the known formats."""
 
-import io
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,15 +9,21 @@ import pyarrow as pa
 from secondline.core.errors import BadInput, nearest
 from secondline.data import limits
 from secondline.data.cells import type_cells
-from secondline.data.delimited import OPENERS, Cells, content_of, read_delimited
+from secondline.data.content import OPENERS, unpacked
+from secondline.data.delimited import read_delimited
 from secondline.data.layout import settled_names
-from secondline.data.options import Format, Table, Wanted
+from secondline.data.options import Cells, Format, Table, Wanted
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def read_table(path: Path, format: Format | None = None, wanted: Wanted | None = None) -> Table:
-    format, wanted = format or Format(), wanted or Wanted()
+    table = _read_any(path, format or Format(), wanted or Wanted())
+    release_read_memory()
+    return table
+
+
+def _read_any(path: Path, format: Format, wanted: Wanted) -> Table:
     if not path.exists():
         beside = [each.name for each in path.parent.glob("*")]
         raise BadInput(f"There is no data file at {path}.{nearest(path.name, beside)}")
@@ -42,6 +47,11 @@ def read_table(path: Path, format: Format | None = None, wanted: Wanted | None =
         cause = next(iter(str(error).splitlines()), type(error).__name__)
         raise BadInput(f"{path} cannot be read as a table: {cause}") from error
     return type_cells(cells, format, wanted, path.name)
+
+
+def release_read_memory() -> None:
+    """Arrow keeps what freed tables took, for its next one, and NumPy cannot use it."""
+    pa.default_memory_pool().release_unused()
 
 
 def has_own_types(path: Path) -> bool:
@@ -88,13 +98,16 @@ def _read_parquet(path: Path, format: Format) -> pd.DataFrame:
     schemas = [dataset.dataset(path, partitioning="hive").schema, *(each.physical_schema for each in fragments)]
     schema = pa.unify_schemas(schemas, promote_options="permissive")
     limits.require_width(len(schema), path.name)
-    return dataset.dataset(path, schema, partitioning="hive").to_table().to_pandas()
+    # These options keep the file's bytes, and then the table, from being held beside the result.
+    lean = dataset.ParquetFragmentScanOptions(pre_buffer=False)
+    table = dataset.dataset(path, schema, partitioning="hive").to_table(fragment_scan_options=lean)
+    return table.to_pandas(split_blocks=True, self_destruct=True)
 
 
 def _read_sas(path: Path, format: Format) -> pd.DataFrame:
     kind = "xport" if ".xpt" in path.name.lower() else "sas7bdat"
     encoding = format.encoding or ("utf-8" if kind == "xport" else "infer")
-    frame = pd.read_sas(io.BytesIO(content_of(path)), format=kind, encoding=encoding)
+    frame = pd.read_sas(unpacked(path), format=kind, encoding=encoding)
     if kind == "xport":
         # pandas turns the zero of this format into 16 ** -65.
         floats = frame.select_dtypes("float")
@@ -106,5 +119,5 @@ _TYPED_READERS: dict[str, Callable[[Path, Format], pd.DataFrame]] = {
     **dict.fromkeys((".parquet", ".pq"), _read_parquet),
     **dict.fromkeys((".feather", ".arrow", ".ipc"), lambda path, _: pd.read_feather(path)),
     **dict.fromkeys((".sas7bdat", ".xpt"), _read_sas),
-    ".dta": lambda path, _: pd.read_stata(io.BytesIO(content_of(path))),
+    ".dta": lambda path, _: pd.read_stata(unpacked(path)),
 }

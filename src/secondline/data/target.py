@@ -28,7 +28,7 @@ class Target:
         """NaN where the outcome is missing."""
         if self.task.classifies:
             return Column(self.name, "categorical", levels=self.labels).encode(series)
-        y = series.to_numpy(float, na_value=np.nan)
+        y = series.to_numpy(float, na_value=np.nan, copy=True)
         impossible = np.isinf(y) | ((y <= 0) if self.task.name == "gamma" else (y < 0) & self.task.log_link)
         if impossible.any():
             needs = {"gamma": "above zero", "regression": "finite"}.get(self.task.name, "finite and not negative")

@@ -11,11 +11,10 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum
 from secondline.core.errors import BadInput
 from secondline.core.labels import name_key
 from secondline.core.words import listed
-from secondline.data.delimited import Cells
 from secondline.data.layout import HEAD_ROWS, find_layout, without_furniture
 from secondline.data.limits import require_size
 from secondline.data.numbers import evident_mark
-from secondline.data.options import Format, Wanted
+from secondline.data.options import Cells, Format, Wanted
 
 
 def read_workbook(path: Path, format: Format, wanted: Wanted) -> Cells:

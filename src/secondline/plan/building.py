@@ -10,20 +10,20 @@ from secondline.case.conventions import require_fractions
 from secondline.case.guards import CannotScore
 from secondline.case.origin import Origin
 from secondline.case.roles import DataRoles
-from secondline.case.spellings import heeded_as_text, unheeded_numbers
+from secondline.case.spellings import heeded_as_text, lines_asked, unheeded_numbers
 from secondline.checks.agenda import Agenda
 from secondline.checks.catalogue import load_check
 from secondline.core.errors import BadInput
 from secondline.core.files import digest
 from secondline.core.words import listed
-from secondline.data.reading import has_own_types
+from secondline.data.reading import has_own_types, release_read_memory
 from secondline.models.adapt import receive
 from secondline.models.loading import Loaded, load_file, load_function, load_uri
 from secondline.models.signature import Signature
 from secondline.plan.plan import Plan
 from secondline.plan.reach import model_store
 from secondline.plan.reading import read_policy
-from secondline.plan.tables import Tables, read_tables
+from secondline.plan.tables import Tables, read_start, read_tables
 
 
 def build_agenda(plan: Plan, folder: Path) -> Agenda:
@@ -74,6 +74,8 @@ def build_case(
             case = _case(plan, loaded, tables, raw, skip_training)
         for name in set(tables.percentages) & set(case.model.schema.names):
             require_fractions(case.model, next(iter(case.samples.values())), name)
+    del tables
+    release_read_memory()
     return case
 
 
@@ -86,7 +88,7 @@ def _labels_in_digits(
         return []
     if not (unheeded := unheeded_numbers(case, sample, tables.converted)):
         return []
-    written = read_tables(plan, folder, as_of, signature, [*case.origin.as_text, *unheeded]).frames[sample.name]
+    written = read_start(plan, folder, as_of, signature, unheeded, lines_asked(sample))
     return [name for name in unheeded if heeded_as_text(case, sample, written[name])]
 
 

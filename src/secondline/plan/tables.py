@@ -44,12 +44,8 @@ def read_tables(
     plan: Plan, folder: Path, as_of: date | None, signature: Signature, as_text: Sequence[str] = ()
 ) -> Tables:
     inputs = signature.names or plan.model.features
-    names = _named_columns(plan)
-    text = [name for name, known in signature.known.items() if any(isinstance(each, str) for each in known.levels)]
-    if plan.data.group and name_key(plan.data.group) not in map(name_key, inputs or ()):
-        text.append(plan.data.group)
-    wanted, tables = Wanted(names, (*map(str, text), *as_text)), Tables()
-    needed = {*names} - {*plan.data.ignore} | {*(inputs or ())}
+    wanted, tables = _wanted(plan, signature, as_text), Tables()
+    needed = {*wanted.names} - {*plan.data.ignore} | {*(inputs or ())}
     percentages = {}
     for sample, source in plan.data.sources.items():
         table, tables.sources[sample] = _read(plan, source, folder, as_of, wanted)
@@ -70,6 +66,22 @@ def read_tables(
     if tables.untyped:
         tables.notes.append(f"Ignored, since their numbers or dates cannot all be read: {listed(tables.untyped)}.")
     return _split(plan, tables) if plan.data.path else tables
+
+
+def read_start(
+    plan: Plan, folder: Path, as_of: date | None, signature: Signature, as_text: Sequence[str], lines: int
+) -> pd.DataFrame:
+    """At least the first lines of the first table, which has been read whole before."""
+    wanted = replace(_wanted(plan, signature, as_text), lines=lines)
+    return _read(plan, next(iter(plan.data.sources.values())), folder, as_of, wanted)[0].frame
+
+
+def _wanted(plan: Plan, signature: Signature, as_text: Sequence[str]) -> Wanted:
+    inputs = signature.names or plan.model.features
+    text = [name for name, known in signature.known.items() if any(isinstance(each, str) for each in known.levels)]
+    if plan.data.group and name_key(plan.data.group) not in map(name_key, inputs or ()):
+        text.append(plan.data.group)
+    return Wanted(_named_columns(plan), (*map(str, text), *as_text))
 
 
 def _named_columns(plan: Plan) -> tuple[str, ...]:
