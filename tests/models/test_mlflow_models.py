@@ -11,8 +11,6 @@ import pytest
 from support.studies import FEATURES, case_of, loans, logistic
 
 from secondline.core.errors import BadInput
-from secondline.plan.building import model_fingerprint
-from secondline.plan.reading import read_plan
 
 BOOK = loans(120)
 MODEL = logistic(BOOK[FEATURES], BOOK["bad"])
@@ -57,7 +55,7 @@ def test_uris_give_the_models_and_their_versions(tmp_path, monkeypatch):
 
     vendor = case_for("models:/pd/latest")
     assert vendor.origin.registered == ("pd", "2") and vendor.model_fingerprint != champion.model_fingerprint
-    assert model_fingerprint(read_plan(tmp_path / "plan.yaml"), tmp_path) == vendor.model_fingerprint
+    assert case_for("models:/pd/2").model_fingerprint == vendor.model_fingerprint
     with pytest.raises(BadInput, match="cannot be fetched"):
         case_for("models:/pd/9")
     with pytest.raises(BadInput, match="no MLflow store"):

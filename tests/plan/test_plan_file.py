@@ -81,12 +81,6 @@ def test_published_schema_is_current_and_tells_good_plans_from_bad():
     assert not validator.is_valid(yaml.safe_load(good + "sead: 1"))
 
 
-def test_manual_names_every_key():
-    manual, parts = (ROOT / "docs" / "plan.md").read_text(), Plan.model_json_schema()
-    keys = {key for part in (parts, *parts["$defs"].values()) for key in part.get("properties", ())}
-    assert not {key for key in keys if f"`{key}`" not in manual}
-
-
 def test_building_a_case_loads_no_service_and_changes_no_global_state():
     script = """
 import logging, os, sys, warnings

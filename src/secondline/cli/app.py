@@ -5,9 +5,11 @@ import sys
 import traceback
 import warnings
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from secondline import __version__
 from secondline.cli import commands, ending
 from secondline.core.errors import BadInput, NotApplicable
 from secondline.core.faults import Fault, cause_of, without_passwords
@@ -21,6 +23,19 @@ app = typer.Typer(
 )
 for _module in pkgutil.iter_modules(commands.__path__):
     app.command(_module.name)(import_module(f"{commands.__name__}.{_module.name}").command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"secondline {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

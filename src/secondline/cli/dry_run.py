@@ -3,13 +3,13 @@
 from datetime import date
 from pathlib import Path
 
-from rich.console import Console
 from rich.table import Table
 
 from secondline.case.case import Case
 from secondline.checks.agenda import Agenda
 from secondline.checks.schedule import Schedule
 from secondline.checks.stages import STAGES
+from secondline.cli.terminal import plain_console
 from secondline.core.words import counted, listed, number, percent
 from secondline.data.sample import Sample
 from secondline.plan.building import build_agenda, build_case
@@ -22,7 +22,7 @@ def dry_run(
     plan_path: Path, as_of: date | None = None, tracking_uri: str | None = None, plan: Plan | None = None
 ) -> None:
     """Trains nothing, starts no server and writes no file. `plan` takes the place of the one in the file."""
-    plan, console = plan or read_plan(plan_path), Console(highlight=False, markup=False, emoji=False)
+    plan, console = plan or read_plan(plan_path), plain_console()
     agenda = build_agenda(plan, plan_path.parent)
     for service in remote_services(plan):
         console.print(f"Reading from {service}")

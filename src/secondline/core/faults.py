@@ -2,7 +2,11 @@
 
 import re
 
-_PASSWORD = re.compile(r"(?<=://)([^/\s:@]*:)\S*(?=@)|((?:password|pwd|token)=)[^&;\s]*", re.IGNORECASE)
+from secondline.core.urls import SECRET_KEY
+
+_PASSWORD = re.compile(
+    rf"(?<=://)([^/\s:@]*:)\S*(?=@)|((?:password|pwd|token|[?&;]\w*(?:{SECRET_KEY}))=)[^&;\s]*", re.IGNORECASE
+)
 
 
 class Fault(Exception):

@@ -3,10 +3,12 @@
 import re
 from urllib.parse import unquote_plus
 
+SECRET_KEY = r"pass\w*|pwd|secret|token|key|odbc_connect"
+"""How the name of a URL's parameter ends when its value must not be shown."""
 _MASK = "***"
 _SECRETS = (
     re.compile(r"^[^:/]*:/*[^:/]*:(?P<secret>.*)@", re.DOTALL),
-    re.compile(r"(?i)(?:pass\w*|pwd|secret|token|key|odbc_connect)=(?P<secret>[^&]*)"),
+    re.compile(rf"(?i)(?:{SECRET_KEY})=(?P<secret>[^&]*)"),
 )
 
 

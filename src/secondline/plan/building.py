@@ -103,11 +103,6 @@ def load_model(plan: Plan, folder: Path, tracking_uri: str | None = None) -> Loa
     return Loaded(model.train, digest(model.train, plan.seed) if model.train else digest(model.scores))
 
 
-def model_fingerprint(plan: Plan, folder: Path, tracking_uri: str | None = None) -> str:
-    """Changes whenever the model's content does. Scores, and what a model is trained on here, count as data."""
-    return load_model(plan, folder, tracking_uri).fingerprint
-
-
 def _case(plan: Plan, loaded: Loaded, tables: Tables, raw: Sequence[str], skip_training: bool) -> Case:
     frames = dict(tables.frames)
     as_text = [name for source in plan.data.sources.values() for name in plan.data.format_of(source).as_text]

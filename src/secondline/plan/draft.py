@@ -84,7 +84,7 @@ def _text(
         model.append(Guess("features", ["COLUMN"], f"its {known.count} inputs in order: it knows no names", False))
     model.append(Guess("monotone", {"COLUMN": "increasing"}, "directions that must hold", False))
     last = [
-        Guess("decision", {"threshold": 0.25}, "decline above this; fairness needs it", False),
+        Guess("decision", {"threshold": 0.25}, "decline above this prediction", False),
         Guess("benchmarks", list(DEFAULT_BENCHMARKS), "the default", False),
         Guess("stages", ["data", "performance"], "default: all that apply", False),
         Guess("policy", "policy.yaml", "the team's own thresholds", False),

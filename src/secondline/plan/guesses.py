@@ -15,18 +15,8 @@ from secondline.data.splitting import USUAL_MARKS
 from secondline.data.typing import choose_levels, holds, infer_schema
 from secondline.models.signature import Signature
 
-_PROTECTED = {
-    "sex",
-    "gender",
-    "race",
-    "ethnicity",
-    "age",
-    "marital",
-    "marriage",
-    "nationality",
-    "religion",
-    "disability",
-}
+_PROTECTED = {"sex", "gender", "race", "ethnicity", "marital", "marriage", "nationality", "religion", "disability"}
+_BESIDE_AGE = {"applicant", "customer", "client", "person", "borrower", "driv", "driver", "years", "group", "band"}
 _EVENTS = ("bad", "default", "defaulted", "fraud", "charged off", "yes", "y")
 _SPECIAL_CODES = (-1, -7, -8, -9, -99, -999, -9999, 99, 999, 9999, 99999, 999999)
 _FEW_CODES = 12
@@ -75,7 +65,7 @@ def guess_roles(frame: pd.DataFrame, inputs: set[str], can_split: bool) -> list[
     groups = [each.name for each in free if named_as_identifier(each.name) and len(np.unique(values[each.name])) > 30]
     weights = [each.name for each in free if each.kind == "numeric" and re.search("(?i)weight|wgt|^w$", each.name)]
     exposures = [each.name for each in others if each.kind == "numeric" and "expos" in each.name.lower()]
-    protected = [each.name for each in others if _PROTECTED & set(_words(each.name))]
+    protected = [each.name for each in others if _sounds_protected(each.name)]
     codes = [each.name for each in others if each.integer and 2 < len(np.unique(values[each.name])) <= _FEW_CODES]
     special = {each.name: found for each in others if (found := _special_codes(each, values[each.name]))}
     return [
@@ -101,23 +91,10 @@ def _many(key: str, found: list[str], why: str, about: str, adopt: bool = True) 
     return Guess(key, found, why, adopt) if found else Guess(key, ["COLUMN"], about, False)
 
 
-def _words(name: str) -> list[str]:
-    """None for the age of a thing, such as `housing_median_age`."""
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    person = {
-        "age",
-        "applicant",
-        "customer",
-        "client",
-        "person",
-        "borrower",
-        "driv",
-        "driver",
-        "years",
-        "group",
-        "band",
-    }
-    return [word for word in words if word != "age" or set(words) <= person]
+def _sounds_protected(name: str) -> bool:
+    """The age of a thing, such as `housing_median_age`, does not."""
+    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return bool(words & _PROTECTED) or words - _BESIDE_AGE == {"age"}
 
 
 def _marks_samples(column: Column) -> bool:

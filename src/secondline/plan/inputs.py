@@ -58,15 +58,15 @@ class DataPlan(DataRoles):
     """The rows, and the roles of their columns."""
 
     path: Source | None = None
-    """One table. It is split by `split`, or for a model trained here. Otherwise all of it is hold-out."""
+    """One table. It is split if `split` is given or the model is trained here. Otherwise all of it is hold-out."""
     train: Source | None = None
     """The rows that the model was fitted on."""
     test: Source | None = None
-    """The hold-out rows."""
+    """The hold-out rows, which the model has not seen."""
     samples: dict[str, Source] = {}
     """Further hold-out samples by name, such as an out-of-time one. They may lack outcomes."""
     split: Split | None = None
-    """How `path` is split: `random`, `group`, `time`, the name of a column, or these settings."""
+    """How `path` is split: `random`, `group`, `time`, the name of a column, or the keys of a split."""
     test_share: float = Field(default=0.25, gt=0, lt=1)
     """The share of the rows that a split holds out."""
     format: Format = Field(default_factory=Format)
@@ -106,7 +106,7 @@ class ModelPlan(Settings):
     scores: Names = ()
     """The column of the model's predictions or, for multiclass, one column for each class."""
     train: str | None = None
-    """The benchmark to train and review instead."""
+    """The name of a benchmark or an interpretable model, such as `lightgbm`, to train here and then review."""
     tracking_uri: Url | None = Field(default=None, repr=False)
     """The MLflow store that holds `uri`, if it is not the one that runs are logged to."""
     code: Annotated[tuple[Path, ...], BeforeValidator(as_list, json_schema_input_type=tuple[str, ...] | str)] = ()
@@ -118,7 +118,7 @@ class ModelPlan(Settings):
     predicts: Literal["rate", "total"] | None = None
     """Whether the output already allows for the exposure or offset (`total`) or not (`rate`)."""
     monotone: dict[str, Direction] = {}
-    """The direction in which the prediction should move with each of these features."""
+    """For each feature named, the direction in which the prediction should move as the feature rises."""
     feature_groups: dict[str, Names] = {}
     """Features that are explained together, by the name of the group."""
 

@@ -1,7 +1,6 @@
 """What a plan touches, known before anything is loaded, and the plan with other data or another model."""
 
 import re
-from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from secondline.plan.plan import Plan
 _SQLITE = "sqlite:///"
 
 
-def plan_paths(plan: Plan, folder: Path, as_of: date | None = None) -> list[Path]:
+def plan_paths(plan: Plan, folder: Path) -> list[Path]:
     """Every local file or folder that the plan names, resolved. A pattern gives all its matches, at any date."""
     paths: list[Path | None] = []
     for path in _paths_in(plan):

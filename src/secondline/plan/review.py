@@ -19,14 +19,17 @@ class Acceptance(Settings):
     """A known finding that stays in the report, and does not count for `--fail-on` until it expires."""
 
     kind: str
+    """The kind of the finding."""
     features: Names = ()
-    """Exactly those of the finding, in any order."""
+    """Exactly the features of the finding, in any order."""
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    """Why it is accepted."""
     expires: date
-    """The last day on which it holds."""
+    """The last day on which the acceptance holds."""
     up_to: Severity = Severity.HIGH
     """A finding that grows more severe than this counts again."""
     by: str = ""
+    """Who accepted it."""
 
     def names(self, finding: Finding) -> bool:
         return finding.identity == (self.kind, tuple(sorted(self.features)))
@@ -48,12 +51,15 @@ class ReviewKeys(Settings):
     owner: str = ""
     """Who answers for the model."""
     validator: str = ""
+    """Who reviewed it."""
     opinion: str = ""
     """The validator's own conclusion."""
     comments: dict[str, str] = Field(default_factory=dict)
     """The validator's comments, by the name of a stage or a check, or under `summary`."""
     accepted: tuple[Acceptance, ...] = ()
+    """Known findings that stay in the report, but do not count for `--fail-on` or alerts until they expire."""
     report: ReportKeys = Field(default_factory=ReportKeys)
+    """The forms of the report that every run writes."""
 
     @field_validator("comments", mode="before")
     @classmethod

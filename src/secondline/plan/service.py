@@ -15,9 +15,9 @@ class Cron(Settings):
     """A schedule. A bare cron expression is read in UTC."""
 
     cron: str
-    """Minute, hour, day of the month, month and day of the week."""
+    """Minute, hour, day of the month, month and day of the week: `0 6 1 * *` is 06:00 on the first of each month."""
     timezone: str = "UTC"
-    """Such as Europe/London."""
+    """The time zone in which `cron` is read, such as Europe/London."""
 
     @model_validator(mode="before")
     @classmethod
@@ -57,4 +57,4 @@ class ServiceKeys(Settings):
     time_limit: float = Field(3600, gt=0, le=30 * 86400)
     """Seconds after which one task is stopped."""
     memory_limit: ByteSize | None = Field(None, ge=500_000_000)
-    """For each local worker, such as 4GB. By default only the machine's memory limits them."""
+    """The memory of each local worker, such as 4GB. By default only the machine's memory limits them."""

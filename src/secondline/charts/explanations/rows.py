@@ -103,6 +103,6 @@ def surrogate(nodes: pd.DataFrame, title: str = "A tree that imitates the model"
 
 
 def prediction_map(table: pd.DataFrame, color: str = "prediction", method: str = "pca") -> Chart:
-    axis = "Principal component" if method == "pca" else "t-SNE axis"
+    axis = {"pca": "Principal component", "tsne": "t-SNE axis", "autoencoder": "Autoencoder code"}[method]
     spec = charts.scatter(table, x="x", y="y", x_title=f"{axis} 1", y_title=f"{axis} 2", color=color)
     return Chart(f"Rows by {color}", spec, note="Rows with similar inputs lie close together.")

@@ -1,5 +1,6 @@
 """`secondline example`."""
 
+import shlex
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
@@ -19,4 +20,5 @@ def command(
     for line in takewhile(lambda each: each.startswith("# "), plans[0].read_text(encoding="utf-8").splitlines()):
         typer.echo(line.removeprefix("# "))
     for plan in plans:
-        typer.echo(f"Run it with: secondline run {plan} --out {Path('results') / name / plan.stem}")
+        results = Path("results", name, plan.stem if len(plans) > 1 else "")
+        typer.echo(f"Run it with: {shlex.join(['secondline', 'run', str(plan), '--out', str(results)])}")

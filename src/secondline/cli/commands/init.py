@@ -12,14 +12,14 @@ from secondline.core.errors import BadInput
 
 def command(
     folder: Annotated[Path, typer.Argument(help="The workspace. Nothing in it is overwritten.")] = Path(),
-    data: Annotated[Path | None, typer.Option(help="A table. With --test, the training rows.")] = None,
+    data: Annotated[Path | None, typer.Option(help="A table of data. With --test, the training rows.")] = None,
     target: Annotated[str | None, typer.Option(help="The column of outcomes.")] = None,
     model: Annotated[Path | None, typer.Option(help="A fitted model. Without one, the plan trains its own.")] = None,
     scores: Annotated[str | None, typer.Option(help="The column of a model's predictions.")] = None,
-    test: Annotated[Path | None, typer.Option(help="The hold-out rows.")] = None,
-    positive: Annotated[str | None, typer.Option(help="The label of the event.")] = None,
+    test: Annotated[Path | None, typer.Option(help="The table of hold-out rows.")] = None,
+    positive: Annotated[str | None, typer.Option(help="The label of the event, such as `bad`.")] = None,
     name: Annotated[str | None, typer.Option(help="The name of the plan. Default: that of the table.")] = None,
-    format: Annotated[list[str] | None, typer.Option(help="A setting of `data.format`, such as header=false.")] = None,
+    format: Annotated[list[str] | None, typer.Option(help="A key of `data.format`, as in header=false.")] = None,
 ) -> None:
     """Make a workspace, with a commented plan whose guesses are shown."""
     from secondline.plan.draft import blank_plan, draft_plan

@@ -7,7 +7,12 @@ import typer
 
 from secondline.core.errors import BadInput
 
-_REFERENCE = "all, just_accepted, accepted, boundary, or a training row's position. Default: the plan's, else all."
+_REFERENCE = (
+    "What applicants are compared with: all, just_accepted, accepted, boundary, or a training row's position. "
+    "Default: the plan's, else all."
+)
+_IDENTIFIER = "A column of the applicants to copy to their reasons."
+_MOST = "The most reasons for each decline. Default: the plan's, else 4."
 
 
 def command(
@@ -15,8 +20,8 @@ def command(
     applicants: Annotated[Path, typer.Option(help="A table with the model's inputs. It needs no target.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")] = Path("reasons.csv"),
     reference: Annotated[str | None, typer.Option(help=_REFERENCE)] = None,
-    identifier: Annotated[str | None, typer.Option("--identifier", "--id", help="A column to carry through.")] = None,
-    most_reasons: Annotated[int | None, typer.Option(min=1, help="Default: the plan's, else 4.")] = None,
+    identifier: Annotated[str | None, typer.Option("--identifier", "--id", help=_IDENTIFIER)] = None,
+    most_reasons: Annotated[int | None, typer.Option(min=1, help=_MOST)] = None,
     by_feature: Annotated[bool, typer.Option("--by-feature", help="Rank single features, not groups.")] = False,
 ) -> None:
     """Write the principal reasons for each declined applicant. No server is started."""
