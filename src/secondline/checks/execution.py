@@ -83,7 +83,7 @@ def context_of(unit: Unit, case: Case, agenda: Agenda, store: Store) -> Context[
         return store[resource.name, None]
 
     done = _PartValues(store, step.name, unit.parts_done)
-    return Context(step.name, case, agenda.settings[step.name], agenda.seed, fetch, done)
+    return Context(step.name, case, agenda.settings[step.name], agenda.seed, fetch, done, unit.absent)
 
 
 def _require_declared_kinds(check: Check, result: Result) -> None:

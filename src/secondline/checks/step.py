@@ -1,6 +1,6 @@
 """Checks, the Resources that they share, and the Context that they run in."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -77,6 +77,7 @@ class Context(Generic[S]):
     run_seed: int
     fetch: Callable[[Resource[Any]], Any]
     done: Mapping[Part, Any] = field(default_factory=dict)
+    absent: Collection[str] = ()
 
     def need(self, resource: Resource[T]) -> T:
         """The value of a declared Resource. It is shared: do not change it."""
@@ -87,6 +88,10 @@ class Context(Generic[S]):
             return self.fetch(resource)
         except NotApplicable:
             return None
+
+    def has(self, resource: Resource[Any]) -> bool:
+        """Whether a wanted Resource has a value, without loading it."""
+        return resource.name not in self.absent
 
     def seed(self, *names: object) -> int:
         return derive_seed(self.run_seed, self.name, *names)

@@ -42,7 +42,7 @@ class Model(ABC):
 
     def score(self, sample: Sample) -> Floats:
         """The predictions for a sample's rows as they are."""
-        return self.predict(sample.matrix(self.schema))
+        return np.concatenate([self.predict(block.matrix(self.schema)) for block in sample.blocks()])
 
     def inputs(self, X: Floats) -> Any:
         """What `source` receives for these rows."""

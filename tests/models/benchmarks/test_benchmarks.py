@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,6 +34,7 @@ def test_a_benchmark_learns_and_its_export_predicts_the_same_from_raw_columns(na
     constant = np.broadcast_to(case.task.observed(y).mean(axis=0), ours.shape)
     assert case.task.loss(y, ours).mean() < 0.8 * case.task.loss(y, constant).mean()
     exported = standalone(case.model)
+    assert b"secondline" not in pickle.dumps(exported)
     theirs = exported.predict_proba(frame[600:]) if case.task.classifies else exported.predict(frame[600:])
     assert (theirs[:, 1] if task == "binary" else theirs) == pytest.approx(ours, rel=1e-6)
 
@@ -43,3 +46,16 @@ def test_tuning_sees_no_test_row_and_a_refit_repeats_the_fit():
     first, second = (fit_benchmark("lightgbm", c.train, c.benchmark_features, c.task, 0).model for c in cases)
     test = cases[0].test
     assert first.score(test).tolist() == second.score(test).tolist() == first.refit(cases[0].train).score(test).tolist()
+
+
+def test_beyond_most_rows_a_benchmark_is_fitted_to_a_sample_and_the_checks_say_so():
+    frame = study("regression", 3000).drop(columns="w")
+    case = sl.Case("lightgbm", train=frame[:2400], test=frame[2400:], target="y", benchmarks=["linear"])
+    listed = ["performance.comparison", "gdf.total", "residuals.overfitting"]
+    outcome = sl.examine(case, listed, checks={"benchmarks": {"most_rows": 500}, "gdf.refits": {"most_refits": 10}})
+    comparison, freedom, overfitting = (outcome.stages[name.split(".")[0]].checks[name].result for name in listed)
+    assert any("500 of 2,400 rows" in note for note in comparison.notes)
+    # An intercept, the amount, its flag and three of the four levels.
+    assert outcome.metrics["gdf.benchmark.linear.total"] == pytest.approx(6, abs=0.5)
+    for table in (freedom.tables["models"], overfitting.tables["models"]):
+        assert table.filter(like="train").to_numpy() == pytest.approx(1e12, rel=0.35)

@@ -27,10 +27,8 @@ BANDS = ("densest 50%", "50 to 75%", "75 to 90%", "90 to 97.5%", "sparsest 2.5%"
 def measure(context: Context[Settings]) -> Result:
     case, freedom, geometry = context.case, context.need(FREEDOM), context.optional(GEOMETRY)
     leverage = freedom.leverage
-    result = Result(
-        rows=len(leverage),
-        row_tables={"leverage": pd.DataFrame({"row": case.train.take(freedom.rows).positions, "leverage": leverage})},
-    )
+    by_row = pd.DataFrame({"row": np.asarray(case.train.positions)[freedom.rows], "leverage": leverage})
+    result = Result(rows=len(leverage), row_tables={"leverage": by_row})
     result.notes.append(
         "The refits settle the total, not single rows: each row's leverage is drawn toward that of similar rows. "
         "A finer precision for gdf.refits sharpens them."
@@ -44,7 +42,7 @@ def measure(context: Context[Settings]) -> Result:
     result.tables["distribution"] = pd.DataFrame({"from": edges[:-1], "to": edges[1:], "share": counts / len(leverage)})
     chosen = context.rng("rows").permutation(len(leverage))[:MOST_ROWS]
     if len(chosen) < len(leverage):
-        result.notes.append(f"Regions rest on a random {MOST_ROWS:,} rows.")
+        result.notes.append(f"Regions rest on a random {MOST_ROWS:,} rows, as do their intervals.")
     # Leverage already holds each row's weight.
     sample, values, design = case.train.take(freedom.rows[chosen]), leverage[chosen], Design.simple(len(chosen))
     if found := peaks(case.features, sample.matrix(case.features), values, design, np.arange(len(chosen)) % 2 == 0):

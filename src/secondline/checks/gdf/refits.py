@@ -1,7 +1,6 @@
 """Refit the model and the benchmarks on jittered outcomes, in rounds, until each GDF is precise enough."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -20,6 +19,7 @@ from secondline.models.model import Model
 from secondline.stats.task import Task
 
 MODEL = "model"
+REFITS, COUNT = "refits", "count"
 FEWEST_FOR_A_BENCHMARK = 3
 BENCHMARK_SHARE = 4
 """A benchmark gets this fraction of the model's budget: it is only there for comparison."""
@@ -35,7 +35,7 @@ class RefitSettings(Settings):
     benchmarks: bool = True
     """Whether the benchmarks get a GDF too."""
     most_rows: int = Field(100_000, ge=100)
-    """Larger training samples are sampled."""
+    """The most training rows to refit on. Beyond it, rows are drawn at random."""
 
 
 @dataclass(frozen=True)
@@ -54,54 +54,81 @@ JITTERED_AS: Resource[Task] = Resource(
 )
 
 
-def _models(context: Context[RefitSettings]) -> dict[str, tuple[Model, Floats]]:
-    others = (context.optional(BENCHMARKS) or {}) if context.settings.benchmarks else {}
-    own = context.case.model, context.case.predictions["train"]
-    return {MODEL: own} | {name: (each.model, each.predictions["train"]) for name, each in others.items()}
+@dataclass(frozen=True)
+class _Count:
+    """What a model's refits so far come to."""
+
+    total: Estimate
+    refits: int
+    wanted: int
+    leverage: Floats | None
+    """Of the model under review, once no more refits are wanted."""
+
+
+def _names(context: Context[RefitSettings]) -> list[str]:
+    compared = context.settings.benchmarks and context.has(BENCHMARKS)
+    return [MODEL, *(context.case.benchmarks if compared else ())]
+
+
+def _size(context: Context[RefitSettings]) -> int:
+    if len(context.case.train) < FEWEST_ROWS:
+        raise NotApplicable(f"Too few rows to tell: this needs {FEWEST_ROWS} training rows.")
+    return min(len(context.case.train), context.settings.most_rows)
 
 
 def _rows(context: Context[RefitSettings]) -> Ints:
-    if len(context.case.train) < FEWEST_ROWS:
-        raise NotApplicable(f"Too few rows to tell: this needs {FEWEST_ROWS} training rows.")
-    return np.sort(context.rng("rows").permutation(len(context.case.train))[: context.settings.most_rows])
+    return np.sort(context.rng("rows").choice(len(context.case.train), _size(context), replace=False))
 
 
-def _jitter(context: Context[RefitSettings], fitted: Floats) -> Jitter:
-    rows = _rows(context)
-    return Jitter(context.need(JITTERED_AS), context.case.train.take(rows), fitted[rows], context.seed("jitter"))
+def _jitter(context: Context[RefitSettings], name: str) -> tuple[Model, Jitter]:
+    case, rows = context.case, _rows(context)
+    source = case if name == MODEL else context.need(BENCHMARKS)[name]
+    sample, fitted = case.train.take(rows), source.predictions["train"][rows]
+    if np.isnan(fitted).any():
+        fitted = source.model.score(sample)
+    return source.model, Jitter(context.need(JITTERED_AS), sample, fitted, context.seed("jitter"))
 
 
-def _slopes(context: Context[RefitSettings], name: str, model: Model, fitted: Floats) -> Slopes | None:
-    batches = [context.done[part] for part in sorted(context.done) if part[0] == name]
-    return Slopes.of(_jitter(context, fitted), model.schema, np.concatenate(batches)) if batches else None
+def _has_full_budget(name: str) -> bool:
+    # A linear model is cheap to refit, and with its few degrees of freedom needs the most refits.
+    return name in (MODEL, "linear")
+
+
+def _latest(context: Context[RefitSettings], name: str) -> _Count | None:
+    counts = [part for part in context.done if part[:2] == (name, COUNT)]
+    return context.done[max(counts)] if counts else None
 
 
 def _parts(context: Context[RefitSettings]) -> list[Part]:
-    rows, settings = len(_rows(context)), context.settings
-    budget, step, parts = settings.most_refits or default_budget(rows), max(1, ROWS_A_PART // rows), []
-    for name, (model, fitted) in _models(context).items():
-        # A linear model is cheap to refit, and with its few degrees of freedom needs the most refits.
-        full = name in (MODEL, "linear")
-        most = budget if full else max(FEWEST_REFITS, budget // BENCHMARK_SHARE)
-        slopes = _slopes(context, name, model, fitted)
-        have = slopes.refits if slopes else 0
-        first = FEWEST_REFITS if full or step >= FEWEST_REFITS else FEWEST_FOR_A_BENCHMARK
-        wanted = slopes.refits_for(settings.precision, most) if slopes else first
-        parts += [(name, start, min(start + step, wanted)) for start in range(have, wanted, step)]
+    """For each model, rounds of refits alternate with a count, which says how many more are wanted."""
+    step, parts = max(1, ROWS_A_PART // _size(context)), list[Part]()
+    for name in _names(context):
+        first = FEWEST_REFITS if _has_full_budget(name) or step >= FEWEST_REFITS else FEWEST_FOR_A_BENCHMARK
+        count = _latest(context, name)
+        have, wanted = (count.refits, count.wanted) if count else (0, first)
+        batches = [(name, REFITS, start, min(start + step, wanted)) for start in range(have, wanted, step)]
+        parts += [(name, COUNT, wanted)] if all(each in context.done for each in batches) else batches
     return parts
 
 
-def _work(context: Context[Any], part: Part) -> Floats:
-    name, start, stop = part
-    model, fitted = _models(context)[name]
-    jitter = _jitter(context, fitted)
-    return np.array([jitter.response(refit_or_skip(model, jitter.jittered(k))) for k in range(start, stop)])
+def _work(context: Context[RefitSettings], part: Part) -> Floats | _Count:
+    name, settings = part[0], context.settings
+    model, jitter = _jitter(context, name)
+    if part[1] == REFITS:
+        return np.array([jitter.response(refit_or_skip(model, jitter.jittered(k))) for k in range(*part[2:])])
+    batches = [context.done[each] for each in sorted(context.done) if each[:2] == (name, REFITS)]
+    slopes = Slopes.of(jitter, model.schema, np.concatenate(batches))
+    budget = settings.most_refits or default_budget(len(jitter.sample))
+    most = budget if _has_full_budget(name) else max(FEWEST_REFITS, budget // BENCHMARK_SHARE)
+    wanted = slopes.refits_for(settings.precision, most)
+    leverage = slopes.leverage() if name == MODEL and wanted == slopes.refits else None
+    return _Count(slopes.total, slopes.refits, wanted, leverage)
 
 
 def _collect(context: Context[RefitSettings]) -> Freedom:
-    found = {name: slopes for name, each in _models(context).items() if (slopes := _slopes(context, name, *each))}
-    totals, refits = {n: s.total for n, s in found.items()}, {n: s.refits for n, s in found.items()}
-    return Freedom(totals, refits, context.settings.precision, _rows(context), found[MODEL].leverage())
+    found = {name: count for name in _names(context) if (count := _latest(context, name))}
+    totals, refits = {n: c.total for n, c in found.items()}, {n: c.refits for n, c in found.items()}
+    return Freedom(totals, refits, context.settings.precision, _rows(context), np.asarray(found[MODEL].leverage))
 
 
 FREEDOM: Resource[Freedom] = Resource(

@@ -9,12 +9,15 @@ from secondline.checks.robustness.sweep import SETUP, SWEEP
 from secondline.checks.shared.benchmarks import BENCHMARKS
 from secondline.checks.shared.refit import REFIT
 from secondline.checks.step import Check, Context
+from secondline.core.arrays import Floats
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion, metric_key
 from secondline.core.settings import Settings
 from secondline.core.words import listed, number, percent, with_interval
+from secondline.data.sample import Sample
 from secondline.models.benchmarks import title_of
 from secondline.stats.proportions import difference, p_nonzero, ratio
+from secondline.stats.task import Task
 
 EXCESS_FREEDOM = Kind(
     "excess_freedom",
@@ -30,13 +33,10 @@ def measure(context: Context[Settings]) -> Result:
     case, freedom, benchmarks = context.case, context.need(FREEDOM), context.optional(BENCHMARKS) or {}
     sweep, setup = context.optional(SWEEP), context.optional(SETUP)
     changes = sweep[setup.settings.budget] if sweep and setup else {}
-    result, lines, losses = Result(rows=len(freedom.rows), notes=[context.need(REFIT).note]), [], {}
+    result, lines, losses = Result(rows=len(freedom.rows), notes=[context.need(REFIT)]), [], {}
     for name, total in freedom.totals.items():
         predictions = case.predictions if name == MODEL else benchmarks[name].predictions
-        train, losses[name] = (
-            float(s.design.shares @ case.task.loss(s.y, predictions[s.name])) if s.has_outcomes else np.nan
-            for s in (case.train, case.test)
-        )
+        train, losses[name] = (_mean_loss(case.task, s, predictions[s.name]) for s in (case.train, case.test))
         arppv = np.nan
         if setup and name in changes:
             shared = slice(min(map(len, changes.values())))
@@ -56,11 +56,22 @@ def measure(context: Context[Settings]) -> Result:
     return result
 
 
+def _mean_loss(task: Task, sample: Sample, predictions: Floats) -> float:
+    """A benchmark has no prediction for training rows that it was not fitted to."""
+    if not sample.has_outcomes:
+        return np.nan
+    losses = task.loss(sample.y, predictions)
+    return float(np.average(np.nan_to_num(losses), weights=sample.weights * ~np.isnan(losses)))
+
+
 def _notes(context: Context[Settings]) -> list[str]:
     case, freedom = context.case, context.need(FREEDOM)
     notes = [f"In the table, losses are {case.task.loss_name}, and ArPPV is on the rows that all models share."]
     if len(freedom.rows) < len(case.train):
-        notes.append(f"Refits use a random {len(freedom.rows):,} of {len(case.train):,} rows. More rows give more GDF.")
+        notes.append(
+            f"Refits use a random {len(freedom.rows):,} of {len(case.train):,} rows. The GDF and its interval are "
+            "those of a fit to so many: more rows give more."
+        )
     errors = {name: total.se / max(abs(total.value), 1) for name, total in freedom.totals.items()}
     if short := [
         f"{'the model' if name == MODEL else title_of(name)} ({percent(error)})"

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from secondline import charts
 from secondline.checks import requirements
-from secondline.checks.generalization.holdouts import FEWEST_SCORED
+from secondline.checks.generalization.holdouts import FEWEST_SCORED, sampling_note
 from secondline.checks.generalization.rivals import POOR_EXTRAPOLATION, RIVALS, rivals
 from secondline.checks.shared.geometry import GEOMETRY, Geometry
 from secondline.checks.step import Check, Context
@@ -31,7 +31,7 @@ MOST_SAMPLES = 6
 
 class DistanceSettings(Settings):
     most_rows: int = Field(20_000, ge=100)
-    """Larger samples are sampled."""
+    """The most rows of each hold-out sample. Beyond it, rows are drawn at random."""
 
 
 def measure(context: Context[DistanceSettings]) -> Result:
@@ -42,7 +42,7 @@ def measure(context: Context[DistanceSettings]) -> Result:
     for whole in [sample for sample in case.holdouts if sample.has_outcomes][:MOST_SAMPLES]:
         rows = np.sort(context.rng(whole.name).permutation(len(whole))[: context.settings.most_rows])
         if len(rows) < len(whole):
-            result.notes.append(f"This uses a random {len(rows):,} of the {len(whole):,} {whole.name} rows.")
+            result.notes.append(sampling_note(len(rows), len(whole), whole.name))
         sample = whole.take(rows)
         band = np.searchsorted(cuts, geometry.distance(sample))
         predicted = case.predictions[sample.name][rows]

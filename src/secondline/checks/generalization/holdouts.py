@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from secondline.checks.generalization.rivals import rivals
+from secondline.checks.generalization.rivals import rival_names, rivals
 from secondline.checks.shared.refit import refit_or_skip
 from secondline.checks.step import Context, Part
 from secondline.core.arrays import Floats, Ints, Mask
@@ -16,9 +16,8 @@ from secondline.core.errors import NotApplicable
 from secondline.core.lists import Names
 from secondline.core.schema import Column
 from secondline.core.settings import Settings
-from secondline.core.words import counted
 from secondline.data.sample import Sample
-from secondline.models.benchmarks import fit_benchmark
+from secondline.models.benchmarks import fit_benchmark, title_of
 from secondline.models.model import Model
 
 MODEL, NETWORK = "model", "ffnn"
@@ -33,7 +32,7 @@ class HoldOutSettings(Settings):
     benchmarks: Names | None = None
     """Which of the run's benchmarks are refitted too. By default, all."""
     most_rows: int = Field(50_000, ge=100)
-    """Larger samples are sampled."""
+    """The most training rows to refit on, and the most test rows to score. Beyond it, rows are drawn at random."""
 
 
 @dataclass(frozen=True)
@@ -92,14 +91,17 @@ def is_graded(column: Column, sample: Sample) -> bool:
 
 def shuffled(sample: Sample, rng: np.random.Generator) -> Ints:
     """The rows in random order, with those of one group together."""
-    units = sample.design.units
-    return np.argsort(rng.permutation(int(units.max()) + 1)[units], kind="stable")
+    return np.argsort(rng.permutation(sample.design.unit_count)[sample.design.units], kind="stable")
+
+
+def sampling_note(used: int, rows: int, kind: str) -> str:
+    return f"This uses a random {used:,} of the {rows:,} {kind} rows. The intervals are those of the rows used."
 
 
 def sampled(context: Context[Any], sample: Sample, notes: list[str]) -> Sample:
     most = context.settings.most_rows
     if len(sample) > most:
-        notes.append(f"This uses a random {most:,} of the {counted(len(sample), f'{sample.name} row')}.")
+        notes.append(sampling_note(most, len(sample), sample.name))
     return sample.at_most(most, context.rng(sample.name))
 
 
@@ -110,21 +112,22 @@ def large_enough(holdouts: Iterable[HoldOut], what: str) -> list[HoldOut]:
     return kept
 
 
-def contenders(context: Context[Any]) -> dict[str, tuple[str, Model]]:
-    """By name, the title and the model: the one under review, then its rivals."""
+def contenders(context: Context[Any]) -> dict[str, str]:
+    """Titles by name: the model under review, then the rivals that are refitted too."""
     chosen: Collection[str] | None = context.settings.benchmarks
-    others = {name: (b.title, b.model) for name, b in rivals(context).items() if chosen is None or name in chosen}
-    return {MODEL: ("Model", context.case.model)} | others
+    names = [name for name in rival_names(context) if chosen is None or name in chosen]
+    return {MODEL: "Model"} | {name: title_of(name) for name in names}
 
 
 def losses_after_refit(context: Context[Any], study: Study, part: Part) -> dict[str, Floats | None]:
     """For each model that is fitted to this part, the loss of every scored row, or None where it gives none."""
-    case, models, rows = context.case, contenders(context), study.pool.take(study.rows(part))
+    case, rows = context.case, study.pool.take(study.rows(part))
     if part[0] == NETWORK:
         tune = partial(fit_benchmark, NETWORK, rows, case.benchmark_features, case.task, context.seed(NETWORK))
         return {NETWORK: _losses(lambda: tune().model, study.scored)}
-    fits = {name: partial(refit_or_skip, models[name][1], rows) for name in study.fits(models)[part]}
-    return {name: _losses(fit, study.scored) for name, fit in fits.items()}
+    models = {MODEL: case.model} | {name: rival.model for name, rival in rivals(context).items()}
+    names = study.fits(contenders(context))[part]
+    return {name: _losses(partial(refit_or_skip, models[name], rows), study.scored) for name in names}
 
 
 def _losses(fit: Callable[[], Model], scored: Sample) -> Floats | None:

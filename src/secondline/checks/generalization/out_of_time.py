@@ -4,12 +4,20 @@ import numpy as np
 from pydantic import Field
 
 from secondline.case.case import Case
-from secondline.checks.generalization.holdouts import HoldOut, HoldOutSettings, Study, large_enough, sampled, shuffled
+from secondline.checks.generalization.holdouts import (
+    HoldOut,
+    HoldOutSettings,
+    Study,
+    large_enough,
+    sampling_note,
+    shuffled,
+)
 from secondline.checks.generalization.study_check import study_check
 from secondline.checks.step import Context
 from secondline.core.arrays import Ints
 from secondline.core.errors import NotApplicable
 from secondline.core.lists import Names
+from secondline.data.sample import Sample
 from secondline.stats.binning import Bins
 
 
@@ -29,9 +37,8 @@ def has_time(case: Case) -> None:
 
 def design(context: Context[TimeSettings]) -> Study:
     case, settings, name = context.case, context.settings, str(context.case.roles.time)
-    rows = case.train.join(case.test, "dated") if case.test.has_outcomes else case.train
     notes = ["A third of each period is scored. A random hold-out fits on as many rows, up to that period's end."]
-    rows = sampled(context, rows.take(~np.isnan(rows.column(name))), notes)
+    rows = _dated_rows(context, name, notes)
     if len(np.unique(rows.column(name))) < 2:
         raise NotApplicable(f"All rows have the same {name}.")
     bins = Bins.fit(case.schema[name], rows.column(name), settings.periods)
@@ -49,6 +56,19 @@ def design(context: Context[TimeSettings]) -> Study:
         )
         shuffles.append(order[(usable & (period <= k))[order]])
     return Study(rows, rows.take(is_scored), large_enough(holdouts, "period"), shuffles, notes)
+
+
+def _dated_rows(context: Context[TimeSettings], name: str, notes: list[str]) -> Sample:
+    """Training and test rows together. They are sampled before they are joined, which would copy them all."""
+    case, most = context.case, context.settings.most_rows
+    samples = [case.train, case.test] if case.test.has_outcomes else [case.train]
+    dated = [np.flatnonzero(~np.isnan(each.column(name))) for each in samples]
+    if (total := sum(map(len, dated))) > most:
+        notes.append(sampling_note(most, total, "dated"))
+        rng = context.rng("dated")
+        dated = [np.sort(rng.choice(rows, round(len(rows) * most / total), replace=False)) for rows in dated]
+    first, *others = (sample.take(rows) for sample, rows in zip(samples, dated, strict=True))
+    return first.join(others[0], "dated") if others else first
 
 
 CHECK = study_check(

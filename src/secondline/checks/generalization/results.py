@@ -22,7 +22,7 @@ def read(context: Context[Any], study: Study, key: str) -> Result:
     trials = trials_of(context, study)
     if not trials:
         raise NotApplicable("The model cannot be refitted without these rows, or cannot then score them.")
-    result = Result(rows=len(study.scored), notes=[context.need(REFIT).note, *study.notes])
+    result = Result(rows=len(study.scored), notes=[context.need(REFIT), *study.notes])
     result.tables = {"hold_outs": pd.DataFrame(map(_line, trials)), "by_model": _by_model(context, study, result.notes)}
     result.suspicions = suspicions(trials, context.case.task.loss_name)
     excesses = [each.excess.size for each in trials]
@@ -50,7 +50,7 @@ def _by_model(context: Context[Any], study: Study, notes: list[str]) -> pd.DataF
     lines, models = [], contenders(context)
     for k, holdout in enumerate(study.holdouts):
         inside, design, failed = holdout.inside, study.scored.design.take(holdout.inside), []
-        for name, (title, _) in models.items():
+        for name, title in models.items():
             unseen, seen = context.done["without", k][name], context.done[study.control(holdout, name)][name]
             if unseen is None or seen is None:
                 failed.append(title)

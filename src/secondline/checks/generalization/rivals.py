@@ -4,7 +4,14 @@ from typing import Any
 
 from secondline.case.case import Case
 from secondline.checks import requirements
-from secondline.checks.shared.benchmarks import BENCHMARKS, Benchmark, collect, enough_to_train_on, fit_part
+from secondline.checks.shared.benchmarks import (
+    BENCHMARKS,
+    Benchmark,
+    FittingSettings,
+    collect,
+    enough_to_train_on,
+    fit_part,
+)
 from secondline.checks.step import Context, Resource
 from secondline.core.errors import NotApplicable
 from secondline.core.finding import Kind
@@ -28,6 +35,7 @@ def _linear_is_absent(case: Case) -> None:
 
 YARDSTICK: Resource[dict[str, Benchmark]] = Resource(
     name="yardstick",
+    settings=FittingSettings,
     requires=[requirements.training_rows, _linear_is_absent, enough_to_train_on],
     parts=lambda context: [("linear", 0)],
     work=fit_part,
@@ -39,3 +47,8 @@ RIVALS = (BENCHMARKS, YARDSTICK)
 def rivals(context: Context[Any]) -> dict[str, Benchmark]:
     """The benchmarks, with a linear model among them even where none was asked for."""
     return (context.optional(YARDSTICK) or {}) | (context.optional(BENCHMARKS) or {})
+
+
+def rival_names(context: Context[Any]) -> list[str]:
+    """The keys of `rivals`, without loading any model."""
+    return ["linear"] * context.has(YARDSTICK) + list(context.case.benchmarks) * context.has(BENCHMARKS)

@@ -84,7 +84,7 @@ class Trial:
 
 def trials_of(context: Context[Any], study: Study) -> list[Trial]:
     """One for each hold-out after which the model could be refitted."""
-    titles = {name: title for name, (title, _) in contenders(context).items()} | {NETWORK: title_of(NETWORK)}
+    titles = contenders(context) | {NETWORK: title_of(NETWORK)}
     trials, whole = [], study.scored.design
     for k, holdout in enumerate(study.holdouts):
         unseen = context.done["without", k] | context.done.get((NETWORK, k), {})

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from secondline.case.case import Case
 from secondline.checks.step import Context, Part, Resource
 from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import NotApplicable
 from secondline.core.schema import Schema
+from secondline.core.settings import Settings
 from secondline.data.sample import Sample
 from secondline.models.benchmarks import fit_benchmark, title_of
 from secondline.models.benchmarks.search import Fitted
@@ -20,14 +22,24 @@ FEWEST_ROWS = 50
 FEWEST_OF_A_CLASS = 5
 
 
+class FittingSettings(Settings):
+    most_rows: int = Field(1_000_000, ge=FEWEST_ROWS)
+    """Each model is fitted to a random sample of at most this many rows."""
+
+
 @dataclass(frozen=True)
 class Benchmark:
     name: str
     model: EstimatorModel
     """Fitted to the training rows or, without them, to all folds of the test rows but the first."""
     predictions: dict[str, Floats]
-    """By sample. Without training rows, each test row is predicted by a fit that did not see it."""
+    """By sample. Without training rows, each test row is predicted by a fit that did not see it.
+
+    Training rows beyond `most_rows`, which the fit did not see, have NaN.
+    """
     settings: dict[str, Any]
+    note: str = ""
+    """Says so if it was fitted to a sample of the rows."""
 
     @property
     def title(self) -> str:
@@ -54,25 +66,48 @@ def fitting_rows(case: Case) -> tuple[Sample, Schema]:
     return case.samples.get("train", case.test), case.benchmark_features
 
 
-def fit_part(context: Context[Any], part: Part) -> Fitted:
-    name, fold = part
-    rows, inputs = fitting_rows(context.case)
-    if not context.case.has_train:
-        rows = rows.take(_folds(context) != fold)
-    return fit_benchmark(name, rows, inputs, context.case.task, context.seed(name, fold), context.case.monotone)
+def fit_part(context: Context[Any], part: Part) -> tuple[Fitted, Floats | None]:
+    """The fit, and its predictions for the training rows if there are any."""
+    (name, fold), case = part, context.case
+    rows, inputs = fitting_rows(case)
+    offered = np.arange(len(rows)) if case.has_train else np.flatnonzero(_folds(context) != fold)
+    chosen = _at_most(context, rows, offered)
+    used = rows if len(chosen) == len(rows) else rows.take(chosen)
+    fitted = fit_benchmark(name, used, inputs, case.task, context.seed(name, fold), case.monotone)
+    if not case.has_train:
+        return fitted, None
+    scores = fitted.model.score(used)
+    predictions = np.full((len(rows), *scores.shape[1:]), np.nan)
+    predictions[chosen] = scores
+    return fitted, predictions
 
 
 def collect(context: Context[Any], names: tuple[str, ...]) -> dict[str, Benchmark]:
-    case, benchmarks = context.case, {}
+    case, most, benchmarks = context.case, context.settings.most_rows, {}
+    offered = len(case.train) if case.has_train else len(case.test) * (FOLDS - 1) // FOLDS
+    note = f"Other models are fitted to a random {most:,} of {offered:,} rows, so their gains may be understated."
     for name in names:
-        first = context.done[name, 0]
-        predictions = {key: first.model.score(sample) for key, sample in case.samples.items()}
+        first, on_train = context.done[name, 0]
+        predictions = {} if on_train is None else {"train": on_train}
+        predictions |= {sample.name: first.model.score(sample) for sample in case.holdouts}
         if not case.has_train:
             folds = _folds(context)
             for fold in np.unique(folds[folds > 0]).tolist():
-                predictions["test"][folds == fold] = context.done[name, fold].model.score(case.test.take(folds == fold))
-        benchmarks[name] = Benchmark(name, first.model, predictions, first.settings)
+                model = context.done[name, fold][0].model
+                predictions["test"][folds == fold] = model.score(case.test.take(folds == fold))
+        benchmarks[name] = Benchmark(name, first.model, predictions, first.settings, note if most < offered else "")
     return benchmarks
+
+
+def _at_most(context: Context[FittingSettings], rows: Sample, offered: Ints) -> Ints:
+    if len(offered) <= context.settings.most_rows:
+        return offered
+    chosen = np.sort(context.rng("rows").choice(offered, context.settings.most_rows, replace=False))
+    if not context.case.task.classifies:
+        return chosen
+    # A class too rare to be drawn would otherwise get a probability of zero.
+    rare = np.bincount(rows.y[chosen].astype(int), minlength=len(context.case.task.classes)) < FEWEST_OF_A_CLASS
+    return np.union1d(chosen, offered[rare[rows.y[offered].astype(int)]])
 
 
 def _folds(context: Context[Any]) -> Ints:
@@ -87,6 +122,7 @@ def _any_listed(case: Case) -> None:
 
 BENCHMARKS: Resource[dict[str, Benchmark]] = Resource(
     name="benchmarks",
+    settings=FittingSettings,
     requires=[_any_listed, enough_to_train_on],
     parts=lambda context: fitting_parts(context.case, context.case.benchmarks),
     work=fit_part,

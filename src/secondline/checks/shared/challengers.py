@@ -8,6 +8,7 @@ from pydantic import field_validator
 from secondline.checks.shared.benchmarks import (
     BENCHMARKS,
     Benchmark,
+    FittingSettings,
     collect,
     enough_to_train_on,
     fit_part,
@@ -16,14 +17,13 @@ from secondline.checks.shared.benchmarks import (
 from secondline.checks.step import Context, Resource
 from secondline.core.errors import NotApplicable, nearest
 from secondline.core.lists import Names
-from secondline.core.settings import Settings
 from secondline.models.benchmarks import INTERPRETABLE
 
 CHOICES = (*INTERPRETABLE, "linear")
 NO_EBM = "EBM was left out, since it needs interpret-core: install secondline's 'interpretable' extra."
 
 
-class Challengers(Settings):
+class Challengers(FittingSettings):
     models: Names = ("ebm", "gaminet")
     """Any of ebm, gaminet, gamitree, xnn, monotone_net and linear. GAMI-Tree runs only when named here."""
 
@@ -52,7 +52,8 @@ def _available(context: Context[Challengers]) -> tuple[str, ...]:
 
 def _collect(context: Context[Any]) -> Lineup:
     fitted = Lineup(collect(context, _available(context)))
-    fitted.notes = (NO_EBM,) if len(fitted) < len(context.settings.models) else ()
+    left_out = [NO_EBM] * (len(fitted) < len(context.settings.models))
+    fitted.notes = (*left_out, *{each.note for each in fitted.values() if each.note})
     return fitted
 
 

@@ -18,6 +18,7 @@ MOST_FEATURES = 20
 LEAST_INFLUENCE = 0.02
 """An input leads when it moves the predictions by at least this share of what the strongest does."""
 SHUFFLED_ROWS = 400
+SCALING_ROWS = 100_000
 LANDMARKS = 5000
 NEIGHBOURS = 10
 
@@ -52,7 +53,7 @@ def measure(context: Context[Any]) -> Geometry:
     influence = influence / influence.max() if influence.any() else np.ones(len(inputs))
     strongest = strongest[influence[strongest] >= LEAST_INFLUENCE]
     leading = inputs.select(inputs[int(j)].name for j in strongest)
-    embedding = Embedding.fit(leading, known.matrix(leading))
+    embedding = Embedding.fit(leading, known.at_most(SCALING_ROWS, context.rng("scales")).matrix(leading))
     if not embedding.axes or len(known) <= NEIGHBOURS:
         raise NotApplicable("The rows are too few or too alike to have distances between them.")
     landmarks = known.at_most(LANDMARKS, context.rng("landmarks")).matrix(leading)
@@ -63,7 +64,8 @@ def _influence(context: Context[Any], known: Sample, inputs: Schema) -> Floats:
     """The root mean square change in the predictions from shuffling each input, or else from binning by it."""
     case, predictor = context.case, context.optional(PREDICTOR)
     if predictor is None:
-        predictions = case.predictions[known.name].reshape(len(known), -1)
+        rows = np.sort(context.rng("rows").permutation(len(known))[:SCALING_ROWS])
+        predictions, known = case.predictions[known.name][rows].reshape(len(rows), -1), known.take(rows)
         return np.array([_between_bins(Bins.fit(c, known.column(c.name)), known, predictions) for c in inputs])
     X = known.at_most(SHUFFLED_ROWS, context.rng("rows")).matrix(case.model.schema)
     before, order = predictor.predict(X), context.rng("shuffle").permutation(len(X))

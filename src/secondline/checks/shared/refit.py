@@ -1,6 +1,5 @@
 """Proof that the model under review can be refitted, which every stage that relies on refits needs first."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,15 +16,7 @@ from secondline.models.model import Model
 TOLERANCE = 0.03
 """How far a refit's loss may lie from the model's, as a share of the latter, beyond what a seed changes."""
 OTHER_SEEDS = 3
-
-
-@dataclass(frozen=True)
-class Refit:
-    model: Model
-    """Fitted again to all the training rows."""
-    predictions: dict[str, Floats]
-    """For `train` and `test`."""
-    note: str
+COMPARED_ROWS = 100_000
 
 
 def refit_or_skip(model: Model, sample: Sample, seed: int | None = None) -> Model:
@@ -39,15 +30,20 @@ def refit_or_skip(model: Model, sample: Sample, seed: int | None = None) -> Mode
         raise NotApplicable(f"The model cannot be refitted: its `fit` raises {type(error).__name__}.") from error
 
 
-def measure(context: Context[Any]) -> Refit:
-    case = context.case
-    samples = [case.train, case.test]
+def measure(context: Context[Any]) -> str:
+    """A sentence for the notes of the checks that rely on refits."""
+    case, samples, own = context.case, [], {}
+    for whole in (case.train, case.test):
+        rows = np.sort(context.rng(whole.name).permutation(len(whole))[:COMPARED_ROWS])
+        samples.append(whole.take(rows))
+        own[whole.name] = case.predictions[whole.name][rows]
     model = refit_or_skip(case.model, case.train)
     predictions = {sample.name: model.score(sample) for sample in samples}
-    if all(np.allclose(predictions[name], case.predictions[name], rtol=1e-5, atol=1e-7) for name in predictions):
-        return Refit(model, predictions, "A refit on the training rows reproduces the model's predictions.")
+    where = f" on up to {COMPARED_ROWS:,} rows a sample" * (max(len(case.train), len(case.test)) > COMPARED_ROWS)
+    if all(np.allclose(predictions[name], own[name], rtol=1e-5, atol=1e-7) for name in predictions):
+        return f"A refit on the training rows reproduces the model's predictions{where}."
     judged = [sample for sample in samples if sample.has_outcomes]
-    given = _losses(case, judged, case.predictions)
+    given = _losses(case, judged, own)
     refitted = [_losses(case, judged, predictions)]
     allowed = np.full(len(judged), TOLERANCE * max(given.max(), 0.01 * _constant_loss(case)))
     if not (np.abs(refitted[0] - given) <= allowed).all():
@@ -58,15 +54,15 @@ def measure(context: Context[Any]) -> Refit:
         allowed += 3 * np.std(refitted, axis=0, ddof=1)
     typical = np.mean(refitted, axis=0)
     comparison = "; ".join(
-        f"{sample.name} {case.task.loss_name} {number(theirs)} against the model's {number(own)}"
-        for sample, theirs, own in zip(judged, typical, given, strict=True)
+        f"{sample.name} {case.task.loss_name} {number(theirs)} against the model's {number(loss)}"
+        for sample, theirs, loss in zip(judged, typical, given, strict=True)
     )
     if not (np.abs(typical - given) <= allowed).all():
         raise NotApplicable(
             f"A refit on the training rows does not perform as the model does ({comparison}). The model was "
             "probably fitted on other rows, or with arguments that it does not keep."
         )
-    return Refit(model, predictions, f"A refit on the training rows performs as the model does ({comparison}).")
+    return f"A refit on the training rows performs as the model does{where} ({comparison})."
 
 
 def _losses(case: Case, samples: list[Sample], predictions: dict[str, Floats]) -> Floats:
@@ -79,6 +75,6 @@ def _constant_loss(case: Case) -> float:
     return float(train.design.shares @ case.task.loss(train.y, constant))
 
 
-REFIT: Resource[Refit] = Resource(
+REFIT: Resource[str] = Resource(
     name="refit", requires=[requirements.refits, requirements.training_rows], measure=measure
 )

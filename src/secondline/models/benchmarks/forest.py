@@ -2,22 +2,25 @@
 
 from typing import Any
 
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import Pipeline
 
+from secondline.models.benchmarks.binned_forest import BinnedForestClassifier, BinnedForestRegressor
 from secondline.models.benchmarks.preprocessing import with_dummies
 from secondline.models.benchmarks.search import Search
 
 TREES, TRIAL_TREES = 100, 24
 LEAF_SIZES = (30, 10, 3, 1)
 MOST_ROWS_A_TREE = 100_000
+MOST_LEAVES = 40_000
+"""Rows over leaf size. With more, a forest would fill a gigabyte."""
 
 
 def tune(search: Search) -> None:
     """Shrink the leaves while that helps, then try the other share of features at the best size."""
     usual, other = ("sqrt", 0.5) if search.task.classifies else (0.4, 0.8)
     losses: dict[int, float] = {}
-    for leaf in LEAF_SIZES:
+    rows = min(len(search.train), MOST_ROWS_A_TREE)
+    for leaf in (size for size in LEAF_SIZES if rows / size <= MOST_LEAVES):
         losses[leaf] = _attempt(search, leaf, usual)
         if losses[leaf] > min(losses.values()):
             break
@@ -31,7 +34,7 @@ def _attempt(search: Search, leaf: int, features: str | float) -> float:
 
 
 def _forest(search: Search, trees: int, leaf: int, features: str | float) -> Any:
-    kind = RandomForestClassifier if search.task.classifies else RandomForestRegressor
+    kind = BinnedForestClassifier if search.task.classifies else BinnedForestRegressor
     forest = kind(
         trees,
         min_samples_leaf=leaf,

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from secondline.models.benchmarks.averaged_network import AveragedNetworkClassifier, AveragedNetworkRegressor
 from secondline.models.benchmarks.preprocessing import scaled
 from secondline.models.benchmarks.search import Search
 
 LAYERS = (64, 32)
 MOST_EPOCHS, PATIENCE = 150, 10
+WORTHWHILE = 3e-4
+"""An epoch that removes less than this share of the validation loss is no gain."""
 
 
 def tune(search: Search) -> None:
@@ -31,23 +33,20 @@ def _attempt(search: Search, ranks: bool, penalty: float) -> float:
     network = _network(search, penalty)
     scaler = StandardScaler(with_mean=not task.log_link)
     y = search.fitting.y.astype(int) if task.classifies else scaler.fit_transform(search.fitting.y[:, None])[:, 0]
-    classes = {"classes": np.arange(len(task.classes))} if task.classifies else {}
-    # A generator of its own: from a fixed seed, partial_fit would shuffle every epoch alike.
-    trial = clone(network).set_params(random_state=np.random.RandomState(search.seed))
+    trial = clone(network)
     best, epochs = math.inf, 1
-    for epoch in range(1, MOST_EPOCHS + 1):
-        trial.partial_fit(X, y, sample_weight=search.weights, **classes)
+    for epoch, _ in zip(range(1, MOST_EPOCHS + 1), trial.epochs(X, y, search.weights), strict=False):
         if task.classifies:
             predictions = trial.predict_proba(X_validation)[:, 1 if task.name == "binary" else slice(None)]
         else:
             predictions = scaler.inverse_transform(trial.predict(X_validation)[:, None])[:, 0]
-        if (loss := search.loss(predictions)) < best:
+        if (loss := search.loss(predictions)) < best * (1 - WORTHWHILE):
             best, epochs = loss, epoch
         if epoch - epochs >= PATIENCE:
             break
     # The final fit has more rows in an epoch: keep the number of steps.
     epochs = math.ceil(epochs * max(len(X) / len(search.train), 0.25))
-    network.set_params(max_iter=epochs, n_iter_no_change=epochs)
+    network.set_params(max_iter=epochs)
     final = network if task.classifies else TransformedTargetRegressor(network, transformer=clone(scaler))
     model = search.wrap(Pipeline([("prepare", clone(prepare)), ("model", final)]))
     return search.record(best, model, layers=str(LAYERS), rank_inputs=ranks, penalty=penalty, epochs=epochs)
@@ -58,9 +57,9 @@ def _network(search: Search, penalty: float) -> Any:
         "hidden_layer_sizes": LAYERS,
         "alpha": penalty,
         "batch_size": int(np.clip(len(search.X) // 30, 16, 256)),
-        "learning_rate_init": 0.002,
+        "learning_rate_init": 0.01,
         "random_state": search.seed,
     }
     if search.task.classifies:
-        return MLPClassifier(**settings)
-    return MLPRegressor(loss="poisson" if search.task.log_link else "squared_error", **settings)
+        return AveragedNetworkClassifier(**settings)
+    return AveragedNetworkRegressor(loss="poisson" if search.task.log_link else "squared_error", **settings)
