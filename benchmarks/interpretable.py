@@ -1,9 +1,10 @@
 """The interpretable models against their targets: accuracy, the effects they keep, speed and growth.
 
-Name parts to run only those (accuracy, speed, growth), and tables to score only those.
+Name parts to run only those (accuracy, speed, growth), and tables or shapes (1k, 100k, 1M, wide) to use only those.
 --full takes five splits and times more tables.
 """
 
+import multiprocessing
 import os
 import resource
 import subprocess
@@ -14,6 +15,7 @@ import warnings
 import _tables as tables
 import numpy as np
 from _common import print_table, seconds
+from _studies import MONOTONE, SHAPES, study
 from joblib import Parallel, delayed
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import train_test_split
@@ -89,21 +91,16 @@ def accuracy():
     )
 
 
-def in_a_new_process(*arguments, cold=False):
-    """What `fit_once` prints. A cold process has no compiled code to load."""
+def in_a_new_process(*arguments):
+    """The seconds that `fit_once` prints. The process has no compiled code to load."""
     with tempfile.TemporaryDirectory() as empty:
-        environment = os.environ | ({"NUMBA_CACHE_DIR": empty} if cold else {})
-        command = [sys.executable, __file__, "--fit", *map(str, arguments)]
-        return [float(word) for word in subprocess.check_output(command, env=environment, text=True).split()]
+        command = [sys.executable, __file__, "--fit", *arguments]
+        return float(subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": empty}, text=True))
 
 
 def fit_once(family, table):
-    """Print the seconds that one fit takes, the imports it needs included, and the peak memory in MB."""
-    X, y = (
-        tables.friedman(int(table))
-        if table.isdigit()
-        else train_test_split(*TABLES[table](), test_size=0.2, random_state=0)[::2]
-    )
+    """Print the seconds that one fit takes, the imports it needs included."""
+    X, y = train_test_split(*TABLES[table](), test_size=0.2, random_state=0)[::2]
 
     def fit():
         if family != "default":
@@ -113,15 +110,15 @@ def fit_once(family, table):
         with warnings.catch_warnings(action="ignore"):
             return getattr(glassbox, "ExplainableBoosting" + kind(y))().fit(X, y)
 
-    print(seconds(fit), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    print(seconds(fit))
 
 
 def speed():
     def lines():
         for table in TABLES if FULL else ["Bike sharing"]:
-            default = in_a_new_process("default", table)[0]
+            default = in_a_new_process("default", table)
             for title in ("GAMI-Net", "GAMI-Tree"):
-                own = in_a_new_process(FAMILIES[title], table, cold=True)[0]
+                own = in_a_new_process(FAMILIES[title], table)
                 yield [table, title, own, default, own / default, "at most 0.5"]
 
     print_table(
@@ -129,27 +126,41 @@ def speed():
     )
 
 
-def growth():
-    def lines():
-        for title, family in (
-            FAMILIES | OTHERS if FULL else {t: FAMILIES[t] for t in ("GAMI-Net", "GAMI-Tree")}
-        ).items():
-            small, large = (in_a_new_process(family, rows) for rows in (100_000, 1_000_000))
-            yield [
-                title,
-                small[0],
-                large[0],
-                large[0] / small[0],
-                small[1],
-                large[1],
-                large[1] / small[1],
-                "at most 10",
-            ]
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
-    print_table(
-        ["Friedman 1", "Seconds, 100,000 rows", "1,000,000", "Ratio", "Peak MB", "1,000,000", "Ratio", "Target"],
-        lines(),
-    )
+
+def measured_fit(family, X, y, X_test, results):
+    start = peak_megabytes()
+    model = ours(family, y, **({"monotone": MONOTONE} if family == "MonotoneNet" else {}))
+    fitting = seconds(lambda: model.fit(X, y))
+    results.put((fitting, seconds(lambda: model.predict_proba(X_test)), peak_megabytes() - start))
+
+
+def growth():
+    """Each fit runs in a fork, which has the data and the compiled code, and a peak of memory of its own."""
+    families = FAMILIES | {"xNN": "XNN", "Monotone network": "MonotoneNet"}
+    forks, fits = multiprocessing.get_context("fork"), {}
+
+    def lines():
+        for shape in [word for word in sys.argv if word in SHAPES] or ["1k", "100k", "1M", "wide"]:
+            made = study("function", shape)
+            X, y, X_test = made.train[made.inputs], made.train["bad"], made.test[made.inputs]
+            for title, family in families.items():
+                ours(family, y, **({"bags": 1} if title in FAMILIES else {})).fit(X.iloc[:100, :3], y[:100])
+                results = forks.SimpleQueue()
+                fork = forks.Process(target=measured_fit, args=(family, X, y, X_test, results))
+                fork.start()
+                fork.join()
+                if fork.exitcode:
+                    sys.exit(f"{title} failed on {shape}.")
+                fits[title, shape], predicting, megabytes = results.get()
+                yield [title, shape, fits[title, shape], predicting, round(megabytes)]
+
+    print_table(["Model", "Shape", "Fit on four fifths, s", "Predict a fifth, s", "Peak MB beyond the data"], lines())
+    both = [title for title in families if {(title, "100k"), (title, "1M")} <= set(fits)]
+    ratios = ([title, fits[title, "1M"] / fits[title, "100k"], "at most 10"] for title in both)
+    print_table(["Model", "Time of a fit, 1M over 100k", "Target"], ratios)
 
 
 if __name__ == "__main__":

@@ -100,3 +100,25 @@ def test_each_can_be_the_model_under_review(name, family):
 def test_an_unknown_challenger_is_refused():
     with pytest.raises(BadInput, match="Did you mean 'gaminet'"):
         examine(sl.Case(additive, **study(additive, 60)), "interpretable", challengers={"models": ["gami-net"]})
+
+
+def test_sampled_figures_come_with_their_errors():
+    case = sl.Case(lambda X: additive(X) + X["c"], **study(additive, noise=0.05))
+    few = {f"interpretable.{name}": {"most_rows": 400} for name in ("shapes", "effects")}
+    results = examine(case, "interpretable", **TREE, **few).results
+    (gap,) = results["interpretable.shapes"].tables["summary"].to_dict("records")
+    # For a uniform u on (-1, 1), u² has mean 1/3 and variance 4/45.
+    error = np.sqrt(4 / 45 / 400)
+    assert gap["high"] ** 2 - gap["low"] ** 2 == pytest.approx(2 * 1.96 * error, rel=0.1)
+    assert gap["low"] < np.sqrt(1 / 3) < gap["high"]
+    line = results["interpretable.effects"].tables["effect_importance"].set_index("effect").loc["a"]
+    assert line["se"] == pytest.approx(error, rel=0.1)
+    assert all("random 400" in " ".join(results[name].notes) for name in few)
+
+
+def test_a_statsmodels_fit_is_not_called_needlessly_complex():
+    import statsmodels.formula.api as smf
+
+    data = study(lambda X: X["a"], 1000)
+    case = sl.Case(smf.ols("y ~ a + b", data["train"]).fit(), **data)
+    assert not examine(case, "interpretable.gain", challengers={"models": "linear"}).findings

@@ -147,3 +147,10 @@ def test_infinity_and_text_in_a_numeric_column_are_refused(fitted):
     for value, message in [(np.inf, "infinity"), ("high", "held numbers")]:
         with pytest.raises(BadInput, match=message):
             first.predict(X.assign(a=value))
+
+
+def test_a_duration_is_a_number_in_any_unit():
+    days = np.arange(400)
+    X = pd.DataFrame({"tenure": pd.to_timedelta(days, "D")})
+    model = quick("GAMITree").fit(X[::2], days[::2])
+    assert model.score(X[1::2].astype("timedelta64[ms]"), days[1::2]) > 0.99

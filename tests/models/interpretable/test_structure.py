@@ -79,3 +79,11 @@ def test_a_model_based_tree_fits_four_splines_exactly():
     gain, fitted = interaction_tree(spline, True, -weights * table, weights, ridge=1e-9, cost=0.0)
     assert fitted == pytest.approx(table, abs=1e-6)
     assert gain == pytest.approx((weights * table**2).sum())
+
+
+def test_ebm_recovers_the_true_curves():
+    X, truth = mixed(4000)
+    model = quick("EBM", max_rounds=200).fit(X, truth + np.random.default_rng(1).normal(0, 0.1, len(X)))
+    effects = model.anova(X).effect_values()
+    for name, true in {"a": X["a"], "debt": (X["debt"] ** 2).fillna(-1), "a × b": X["a"] * X["b"]}.items():
+        assert (effects[name] - true).std() < 0.25 * true.std()

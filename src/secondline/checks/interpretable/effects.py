@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from secondline import charts
 from secondline.checks.shared.challengers import CHALLENGERS
 from secondline.checks.shared.predictor import PREDICTOR
@@ -16,12 +18,14 @@ if TYPE_CHECKING:
     from secondline.case.case import Case
     from secondline.models.interpretable.anova import FunctionalAnova
 
-MOST_ROWS, MOST_LINES = 100_000, 60
+MOST_LINES = 60
 
 
 class Effects(Settings):
     label: str | None = None
     """With three or more classes, the one whose effects are shown. By default the first."""
+    most_rows: int = Field(100_000, ge=100)
+    """Above this many training rows, the effects are purified and ranked on a random sample."""
 
 
 def _validate(case: "Case", settings: Effects) -> None:
@@ -35,7 +39,7 @@ def measure(context: Context[Effects]) -> Result:
 
     case = context.case
     everything = case.samples.get("train", case.test)
-    rows = everything.at_most(MOST_ROWS, context.rng("rows"))
+    rows = everything.at_most(context.settings.most_rows, context.rng("rows"))
     result = Result(rows=len(rows))
     position = case.task.classes.index(context.settings.label) if context.settings.label else 0
     views = _views(context, rows, position)
@@ -54,6 +58,8 @@ def measure(context: Context[Effects]) -> Result:
     result.tables = side_by_side(dict(views.values()), hidden=case.private, lines=MOST_LINES)
     sample = f"a random {len(rows):,} of the " if len(rows) < len(everything) else "the "
     result.notes.append(f"Effects are purified on {sample}{counted(len(everything), 'row')} of the {rows.name} data.")
+    if len(rows) < len(everything):
+        result.notes.append("The column `se` of each importance is its standard error from sampling rows.")
     if case.task.name == "multiclass":
         result.notes.append(f"They are those of the class {case.task.classes[position]} against the rest.")
     return result

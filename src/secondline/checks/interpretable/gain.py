@@ -107,7 +107,9 @@ def _sentence(best: str, loss: str, gain: Estimate, figures: str) -> str:
 
 def _readable_already(context: Context[Settings]) -> bool:
     final = unwrap(context.case.model.source)[1]
-    glassbox = library_of(final) == "interpret" or type(final).__module__.startswith("sklearn.linear_model")
+    glassbox = library_of(final) in ("interpret", "statsmodels") or type(final).__module__.startswith(
+        "sklearn.linear_model"
+    )
     return glassbox or hasattr(final, "anova") or hasattr(final, "ridge_functions")
 
 

@@ -73,9 +73,10 @@ class Projection:
     def pairs(self, features: Sequence[Binned]) -> pd.DataFrame:
         """The root mean square of each pair's cell means of what is left, less what chance puts there."""
         lines, weighted = [], self.shares * self.left
+        squares = weighted**2
         for first, second in combinations(features, 2):
             cells = first.codes * len(second.bins) + second.codes
-            excess = np.bincount(cells, weighted) ** 2 - np.bincount(cells, weighted**2)
+            excess = np.bincount(cells, weighted) ** 2 - np.bincount(cells, squares)
             mean_square = (excess / np.bincount(cells, self.shares).clip(1e-300)).sum()
             lines.append((first.column.name, second.column.name, np.sqrt(max(mean_square, 0.0))))
         table = pd.DataFrame(lines, columns=["feature_a", "feature_b", "rms_gap"])

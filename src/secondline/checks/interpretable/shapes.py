@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from secondline import charts
 from secondline.checks.interpretable.projection import Binned, Projection
@@ -13,16 +14,21 @@ from secondline.core.settings import Settings
 from secondline.core.words import counted
 from secondline.stats.task import Task
 
-MOST_ROWS, BINS, PAIR_BINS = 50_000, 16, 5
+BINS, PAIR_BINS = 16, 5
 MOST_CURVES, MOST_LINES, MOST_PAIRED_FEATURES, MOST_PAIRS = 6, 12, 30, 5
 FEWEST_ROWS = 200
 SUREST = 1e-4
 """Probabilities are kept this far from 0 and 1, or a forest's certain rows would decide every shape."""
 
 
-def measure(context: Context[Settings]) -> Result:
+class Shapes(Settings):
+    most_rows: int = Field(50_000, ge=FEWEST_ROWS)
+    """Above this many test rows, the shapes are compared on a random sample."""
+
+
+def measure(context: Context[Shapes]) -> Result:
     case, challengers = context.case, context.need(CHALLENGERS)
-    rows = np.sort(context.rng("rows").permutation(len(case.test))[:MOST_ROWS])
+    rows = np.sort(context.rng("rows").permutation(len(case.test))[: context.settings.most_rows])
     test, result = case.test.take(rows), Result(rows=len(rows))
     features = [Binned.of(test, column, BINS) for column in case.model.schema.without(case.private)]
     predictions = [case.predictions["test"][rows], *(each.predictions["test"][rows] for each in challengers.values())]
@@ -38,7 +44,9 @@ def measure(context: Context[Settings]) -> Result:
     for name, title, difference in zip(challengers, titles, differences, strict=True):
         figures = {"rms_gap": np.sqrt(difference.variance), "main_effect_share": difference.explained}
         result.metrics |= {metric_key("shapes", name, key): float(value) for key, value in figures.items()}
-        summary.append({"challenger": title, "scale": scale, **figures})
+        squared = test.design.mean(difference.centred**2).within(0, np.inf)
+        interval = {"low": np.sqrt(squared.low), "high": np.sqrt(squared.high)}
+        summary.append({"challenger": title, "scale": scale, "rms_gap": figures["rms_gap"]} | interval | figures)
         pairs.append(difference.pairs(paired).head(MOST_PAIRS).assign(challenger=title))
     models = dict(zip(["Model", *titles], [own, *theirs], strict=True))
     curves = [each.curve(j).assign(model=title) for j in order[:MOST_CURVES] for title, each in models.items()]
@@ -53,7 +61,9 @@ def measure(context: Context[Settings]) -> Result:
         "pairs": pd.concat(pairs).sort_values("rms_gap", ascending=False, ignore_index=True),
     }
     if len(test) < len(case.test):
-        result.notes.append(f"Shapes rest on a random {counted(len(test), 'test row')}.")
+        result.notes.append(
+            f"Shapes rest on a random {counted(len(test), 'test row')}, which the summary's intervals allow for."
+        )
     if len(features) > MOST_PAIRED_FEATURES:
         result.notes.append(f"Pairs are searched among the {MOST_PAIRED_FEATURES} features whose shapes differ most.")
     if len(test) < max(FEWEST_ROWS, 2 * sum(len(np.unique(each.codes)) for each in features)):
@@ -108,6 +118,7 @@ CHECK = Check(
     ),
     measure=measure,
     draw=draw,
+    settings=Shapes,
     needs=[CHALLENGERS],
     order=20,
 )

@@ -54,7 +54,7 @@ class FunctionalAnova:
         return pd.DataFrame(values, _index(X), self.schema.names)
 
     def effect_importance(self) -> pd.DataFrame:
-        """Each effect's variance and its share of their sum, largest first."""
+        """Each effect's variance, its standard error over independent rows, and its share, largest first."""
         terms = list(self._model.effects)
         table = pd.DataFrame({"effect": map(self._title, terms), "order": map(len, terms)})
         return _ranked(table, self._variances[0])
@@ -65,7 +65,7 @@ class FunctionalAnova:
 
     def effect_shares(self) -> dict[tuple[str, ...], float]:
         """By its features, each effect's share of the summed variances."""
-        variances = self._variances[0]
+        variances = self._variances[0][0]
         return dict(zip(self.terms, (variances / (variances.sum() or 1.0)).tolist(), strict=True))
 
     def curve(self, feature: str, points: int | None = None) -> pd.DataFrame:
@@ -83,13 +83,18 @@ class FunctionalAnova:
 
     @cached_property
     def _variances(self) -> tuple[Floats, Floats]:
-        """Purified effects have mean zero, so their mean squares are variances. The divisor is n - 1."""
-        of_effects, of_features = np.zeros(len(self._model.effects)), np.zeros(len(self.schema))
+        """Of the effects and of the features: the variances, and below them their standard errors.
+
+        Purified effects have mean zero, so their mean squares are variances. The divisor is n - 1.
+        """
+        count = len(self._model.effects)
+        sums = np.zeros((3, count + len(self.schema)))
         for rows, by_effect, by_feature in self._by_block(self._X):
-            of_effects += self._shares[rows] @ by_effect**2
-            of_features += self._shares[rows] @ by_feature**2
-        unbiased = len(self._X) / max(len(self._X) - 1, 1)
-        return of_effects * unbiased, of_features * unbiased
+            squares, shares = np.hstack([by_effect, by_feature]) ** 2, self._shares[rows]
+            sums += [shares @ squares, shares**2 @ squares, shares**2 @ squares**2]
+        spread = sums[2] - 2 * sums[0] * sums[1] + sums[0] ** 2 * (self._shares @ self._shares)
+        both = np.array([sums[0], np.sqrt(spread.clip(0))]) * len(self._X) / max(len(self._X) - 1, 1)
+        return both[:, :count], both[:, count:]
 
     def _by_block(self, X: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
         effects = self._model.effects
@@ -137,6 +142,7 @@ def _index(X: Any) -> pd.Index | None:
     return X.index if isinstance(X, pd.DataFrame) else None
 
 
-def _ranked(table: pd.DataFrame, variances: Floats) -> pd.DataFrame:
-    table = table.assign(importance=variances, share=variances / (variances.sum() or 1.0))
+def _ranked(table: pd.DataFrame, figures: Floats) -> pd.DataFrame:
+    variances, errors = figures
+    table = table.assign(importance=variances, se=errors, share=variances / (variances.sum() or 1.0))
     return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)

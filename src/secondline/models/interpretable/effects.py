@@ -127,11 +127,12 @@ class Additive:
 
 def _additive_part(table: Floats, mass: Floats) -> tuple[Floats, Floats]:
     """Where moving row and column means out by turns would end, found in one weighted least-squares solve."""
+    if len(table) < table.shape[1]:
+        return _additive_part(table.T, mass.T)[::-1]
     mass = mass / mass.sum()
-    by_row, by_column = mass.sum(axis=1), mass.sum(axis=0)
-    totals = np.concatenate([(mass * table).sum(axis=1), (mass * table).sum(axis=0)])
-    gram = np.block([[np.diag(by_row), mass], [mass.T, np.diag(by_column)]])
     # A constant can move between the sides, and an empty slice has no mean. The ridge settles both.
-    ridge = np.where(gram.diagonal() > 0, 1e-10 * gram.diagonal(), 1.0)
-    solved = np.linalg.solve(gram + np.diag(ridge), totals)
-    return solved[: len(by_row)], solved[len(by_row) :]
+    by_row, by_column = (np.where(sums > 0, (1 + 1e-10) * sums, 1.0) for sums in (mass.sum(axis=1), mass.sum(axis=0)))
+    # The rows are eliminated, so a category with thousands of levels costs no more than its table.
+    row_means, within = (mass * table).sum(axis=1) / by_row, mass / by_row[:, None]
+    columns = np.linalg.solve(np.diag(by_column) - mass.T @ within, (mass * table).sum(axis=0) - row_means @ mass)
+    return row_means - within @ columns, columns

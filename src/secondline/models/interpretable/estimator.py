@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar, cast, dataclass_transform
 import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, assert_all_finite, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -171,11 +172,9 @@ class Classifier(ClassifierMixin, InterpretableEstimator):
         return margins[:, 0] if len(self.margins_) == 1 else margins
 
     def predict_proba(self, X: Any) -> Floats:
-        margins = self._margins(X)
+        chances = expit(self._margins(X))
         if len(self.margins_) == 1:
-            event = np.exp(-np.logaddexp(0, -margins))
-            return np.hstack([1 - event, event])
-        chances = np.exp(-np.logaddexp(0, -margins))
+            return np.hstack([1 - chances, chances])
         return chances / chances.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> Any:

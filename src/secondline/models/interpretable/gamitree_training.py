@@ -66,7 +66,7 @@ class _Member:
         margin, held_margin = grid.margin(self.model, places), grid.margin(self.model, held)
         added = np.zeros(layout.size)
         first = least = problem.loss(held_margin, self.split.held)
-        best, count, stalled = added.copy(), 0, 0
+        best, tables, count, stalled = added.copy(), layout.tables(added), 0, 0
         while terms and count < self.max_trees and stalled < self.patience:
             gradient, curvature = problem.derivatives(margin, rows)
             self.noise = problem.noise(gradient, curvature, rows)
@@ -81,7 +81,7 @@ class _Member:
                 step, grown = self._several(terms[chosen], slope, weights[chosen], bar)
                 if grown:
                     count += grown
-                    layout.tables(added)[chosen] += step
+                    tables[chosen] += step
                     margin += single.margin(single.flatten([step]), places)
                     gradient = problem.derivatives(margin, rows)[0]
             loss = problem.loss(held_margin + layout.margin(added, held), self.split.held)

@@ -41,7 +41,7 @@ def encode(frame: pd.DataFrame, schema: Schema) -> Floats:
     matrix = np.empty(frame.shape, order="F")
     for position, (column, (_, series)) in enumerate(zip(schema, frame.items(), strict=True)):
         try:
-            matrix[:, position] = column.encode(series)
+            matrix[:, position] = column.encode(series.dt.total_seconds() if _is_duration(column, series) else series)
         except (TypeError, ValueError) as error:
             raise BadInput(f"Column '{column.name}' held numbers in training, and now holds text: {error}") from None
         if np.isinf(matrix[:, position]).any():
@@ -63,17 +63,21 @@ def signs_of(monotone: Mapping[Any, Any] | None, names: list[str]) -> Ints:
         raise BadInput("monotone must map each feature to 'increasing' or 'decreasing'.")
     signs = np.zeros(len(names), dtype=int)
     for feature, direction in (monotone or {}).items():
-        if direction not in SIGNS:
+        if not isinstance(direction, Hashable) or direction not in SIGNS:
             raise BadInput(f"The direction of '{feature}' must be 'increasing' or 'decreasing', not '{direction}'.")
         signs[position_of(feature, names)] = SIGNS[direction]
     return signs
+
+
+def _is_duration(column: Column, series: pd.Series) -> bool:
+    return series.dtype.kind == "m" and not column.categorical
 
 
 def _column(name: str, series: pd.Series, declared: bool) -> Column:
     series = series.infer_objects()
     if series.dtype.kind == "c":
         raise BadInput(f"Complex data not supported, in column '{name}'.")
-    if series.dtype.kind in "iufb" and not declared:
+    if series.dtype.kind in "iufbm" and not declared:
         return Column(name, "numeric")
     if series.dtype.kind == "M" and not declared:
         return Column(name, "datetime")

@@ -61,6 +61,7 @@ class _Training:
     def __init__(self, problem: Problem, dense: Floats, pace: Pace) -> None:
         self.problem, self.dense, self.pace, self.split = problem, dense, pace, problem.splits()[0]
         self.intercept = np.array([problem.start])
+        self.total_weight = float(problem.weights.sum())
         self.summary_rows = problem.rng.permutation(len(problem))[:MOST_SUMMARY_ROWS]
 
     def moments(self, ridges: Ridges) -> tuple[Floats, Floats]:
@@ -146,7 +147,7 @@ class _Training:
 
     def _weight(self, sparsity: float, noise: float) -> float:
         """The lasso's usual scale: the standard error of a mean gradient."""
-        return sparsity * float(np.sqrt(noise / self.problem.weights.sum()))
+        return sparsity * float(np.sqrt(noise / self.total_weight))
 
 
 def _penalty(ridges: Ridges, deviations: Floats) -> Floats:

@@ -10,8 +10,9 @@ from secondline.core.arrays import Floats
 from secondline.models.interpretable.effects import Additive, Term
 from secondline.models.interpretable.grid import Grid, Layout
 from secondline.models.interpretable.problem import Split
+from secondline.models.interpretable.products import strongest_products
 
-MOST_SCREENED_ROWS, MOST_SCREENED_PAIRS = 100_000, 3_000
+MOST_SCREENED_ROWS, MOST_SCREENED_PAIRS, MOST_PRODUCTS = 100_000, 3_000, 300
 Score = Callable[[Term, Floats, Floats], float]
 """Of a pair, given the gradient and the curvature in each of its cells."""
 
@@ -30,11 +31,13 @@ def best_pairs(grid: Grid, model: Additive, count: int, score: Score, heredity: 
     rank = {term[0]: place for place, term in enumerate(dict.fromkeys([*strongest, *grid.mains]))}
     parents = len(strongest) if heredity and strongest else len(rank)
     ranked = [pair for pair in combinations(rank, 2) if rank[pair[0]] < parents]
-    # On wide tables, the pairs of the strongest features are the ones screened.
-    ranked.sort(key=lambda pair: (rank[pair[0]] + 1) * (rank[pair[1]] + 1))
     rows = grid.sample(MOST_SCREENED_ROWS)
     places = grid.places(rows)
     derivatives = grid.problem.derivatives(grid.margin(model, places), rows)
+    if len(ranked) > MOST_SCREENED_PAIRS:
+        # Pairs whose product stands out come first, and then those of the strongest features.
+        products = set(strongest_products(grid.problem.X, rows, derivatives[0], MOST_PRODUCTS))
+        ranked.sort(key=lambda pair: (rank[pair[0]] + 1) * (rank[pair[1]] + 1) * (tuple(sorted(pair)) not in products))
     scores = {}
     for pair in ranked[:MOST_SCREENED_PAIRS]:
         layout = Layout(grid, [tuple(sorted(pair))])
