@@ -51,6 +51,10 @@ class Sample:
         design = self.design.take(rows)
         return replace(self, values=values, y=self.y[rows], design=design, time=time, positions=positions)
 
+    def only(self, schema: Schema) -> "Sample":
+        """The same rows, with a copy of these columns."""
+        return replace(self, schema=schema, values=self.matrix(schema))
+
     def blocks(self) -> Iterator["Sample"]:
         """The rows in order, a bounded number at a time and without a copy."""
         step = max(1, BLOCK_CELLS // max(1, len(self.schema)))

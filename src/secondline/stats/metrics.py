@@ -44,12 +44,17 @@ def headline_metric(task: Task) -> str:
     return "auc" if task.classifies else "d2" if task.log_link else "r2"
 
 
-def measure_all(task: Task, y: Floats, mean: Floats, design: Design) -> dict[str, Statistic]:
-    """Every metric that the task has. One that is undefined, such as AUC on one class, is NaN."""
+def measure_all(
+    task: Task, y: Floats, mean: Floats, design: Design, ranking: "Ranking | None" = None
+) -> dict[str, Statistic]:
+    """Every metric that the task has. One that is undefined, such as AUC on one class, is NaN.
+
+    A caller that has the `ranking` of a binary task saves its sort.
+    """
     loss = design.average(task.loss(y, mean))
     error = task.residual(y, mean)
     if task.name == "binary":
-        ranking = Ranking(y, mean, design)
+        ranking = ranking or Ranking(y, mean, design)
         auc = ranking.auc()
         return {
             "auc": auc,

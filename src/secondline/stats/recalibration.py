@@ -1,12 +1,24 @@
 """How far predictions are from the mean outcome of the rows that share them."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 
 from secondline.core.arrays import Floats, Ints
-from secondline.stats.binning import quantiles
+from secondline.core.schema import Column
+from secondline.stats.binning import Bins, quantiles
+from secondline.stats.by_group import by_group
 from secondline.stats.design import Design
 from secondline.stats.task import Task
+
+
+def calibration_table(task: Task, y: Floats, mean: Floats, design: Design, count: int) -> pd.DataFrame:
+    """For each of `count` bins of the prediction: `rows`, `share`, `predicted`, and `observed` with its interval."""
+    bins = Bins.fit(Column("prediction", "numeric"), mean, count, design.weights)
+    table = by_group(bins.assign(mean), bins.labels, y, design, predicted=mean).rename(columns={"value": "observed"})
+    if task.classifies:
+        table[["low", "high"]] = table[["low", "high"]].clip(0, 1)
+    return table[["rows", "share", "predicted", "observed", "low", "high"]]
 
 
 def calibration_basis(task: Task, mean: Floats, design: Design) -> Floats:
@@ -16,13 +28,13 @@ def calibration_basis(task: Task, mean: Floats, design: Design) -> Floats:
     # Cut, so that a few extreme scores cannot steer the bends.
     inner = (np.clip(margin, low, high) - (low + high) / 2) / max(high - low, 1e-300)
     directions: list[Floats] = []
-    for candidate in (np.ones(len(mean)), inner if task.classifies else margin, inner**2, inner**3):
+    for candidate in (np.ones(len(mean)), inner if task.classifies else margin, inner**2, inner**2 * inner):
         scale = np.sqrt(design.shares @ candidate**2)
         for direction in directions:
             candidate = candidate - direction * (design.shares @ (candidate * direction))
         if (length := np.sqrt(design.shares @ candidate**2)) > 1e-7 * scale:
             directions.append(candidate / length)
-    return np.column_stack(directions)
+    return np.array(directions).T
 
 
 def miscalibration_p_value(task: Task, y: Floats, mean: Floats, basis: Floats, design: Design) -> float:
@@ -44,8 +56,8 @@ def recalibrated(task: Task, y: Floats, mean: Floats, basis: Floats, design: Des
     """Predictions corrected along the basis, each by a fit on the other folds."""
     margin, corrected = task.link(mean), mean.copy()
     for fold in np.unique(folds):
-        held = folds == fold
-        shift = _fit_shift(task, y[~held], margin[~held], basis[~held], design.shares[~held])
+        held, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        shift = _fit_shift(task, y[rest], margin[rest], basis.T.take(rest, axis=1).T, design.shares[rest])
         corrected[held] = task.inverse_link(margin[held] + basis[held] @ shift)
     return corrected
 
@@ -57,21 +69,20 @@ def _score(task: Task, y: Floats, mean: Floats) -> Floats:
 
 def _fit_shift(task: Task, y: Floats, margin: Floats, basis: Floats, weights: Floats) -> Floats:
     """Newton's method, with steps halved until they help."""
-    shift = np.zeros(basis.shape[1])
 
-    def loss(trial: Floats) -> float:
+    def tried(trial: Floats) -> tuple[float, Floats, Floats]:
         with np.errstate(over="ignore", invalid="ignore"):
-            return float(weights @ task.loss(y, task.inverse_link(margin + basis @ trial)))
+            mean = task.inverse_link(margin + basis @ trial)
+            return float(weights @ task.loss(y, mean)), trial, mean
 
-    best = loss(shift)
+    loss, shift, mean = tried(np.zeros(basis.shape[1]))
     for _ in range(20):
-        mean = task.inverse_link(margin + basis @ shift)
         curvature = task.bounded(mean) ** (2 - task.power) if task.log_link else task.variance(mean)
-        hessian = basis.T @ (basis * (weights * curvature)[:, None])
-        step = np.linalg.lstsq(hessian, basis.T @ (weights * _score(task, y, mean)), rcond=1e-10)[0]
-        better = next((step / 2**k for k in range(12) if loss(shift + step / 2**k) < best * (1 - 1e-8)), None)
-        if better is None:
+        hessian, slope = basis.T @ (basis * (weights * curvature)[:, None]), basis.T @ (weights * _score(task, y, mean))
+        step, enough = np.linalg.lstsq(hessian, slope, rcond=1e-10)[0], loss * (1 - 1e-8)
+        # To first order, no part of this step gains more than twice its product with the slope.
+        trials = (tried(shift + step / 2**k) for k in range(12) if loss - 2 * (step @ slope) / 2**k < enough)
+        if (better := next((each for each in trials if each[0] < enough), None)) is None:
             break
-        shift = shift + better
-        best = loss(shift)
+        loss, shift, mean = better
     return shift

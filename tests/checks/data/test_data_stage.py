@@ -58,6 +58,15 @@ def test_an_event_leaks_through_a_gap_or_through_a_rule_of_two_columns():
     assert allegations(examine(binary_case(rule), "data.leakage")) == {("leakage", ("sold", "status"))}
 
 
+def test_the_leak_of_a_rare_event_survives_sampling():
+    frame = table(30_000).assign(y=lambda f: (np.arange(len(f)) % 500 == 0).astype(int))
+    frame["fee"] = frame["y"] + frame["b"] / 100
+    case = sl.Case(lambda X: expit(X["a"] + X["fee"]), test=frame, target="y")
+    outcome = examine(case, "data.leakage", leak_scan={"most_rows": 1000})
+    assert allegations(outcome) == {("leakage", ("fee",))}
+    assert 900 < outcome.results["data.leakage"].rows < 1200
+
+
 def test_little_noise_is_no_leak():
     frame = table()
     frame["y"] = 3 * frame["a"] + 4 * frame["b"] + 0.1 * np.random.default_rng(1).normal(size=len(frame))
@@ -109,6 +118,40 @@ def test_ranges_levels_gaps_and_absent_columns_are_each_named():
         "job": 30,
     }
     assert "SECRET" not in repr(outcome.results)
+
+
+def test_a_changed_type_is_named_and_an_empty_column_is_not():
+    train, test = table(200).assign(zone=1.5, note="x"), table(200, seed=1).assign(zone="north", note=np.nan)
+    findings = examine(case_of(train, test), "data.expectations").findings
+    assert [each.sentence for each in findings if each.kind == "schema_change"] == [
+        "zone holds text in test, but holds number in train."
+    ]
+
+
+def test_levels_of_one_group_each_make_new_levels_usual():
+    def customers(start):
+        frame = table(1000, seed=start).assign(customer=start + np.arange(1000) // 10)
+        return frame.assign(job=frame["job"].mask(frame["customer"] % 4 == 0, "job " + frame["customer"].astype(str)))
+
+    assert not allegations(examine(case_of(customers(0), customers(100), group="customer"), "data.expectations"))
+    assert allegations(examine(case_of(customers(0), customers(100)), "data.expectations"))
+
+
+def test_a_wide_sample_is_checked_in_pieces_and_a_long_one_in_part(monkeypatch):
+    monkeypatch.setattr("secondline.checks.data.expectations.COLUMNS_AT_ONCE", 2)
+    case = case_of(table(2000), table(1000, seed=1).assign(job="cook"))
+    outcome = examine(case, "data.expectations", **{"data.expectations": {"most_rows": 400}})
+    assert allegations(outcome) == {("unexpected_values", ("job",))}
+    assert "standard error of at most 2.5%" in outcome.results["data.expectations"].notes[0]
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated as of GX")
+def test_an_own_expectation_sees_the_columns_of_its_condition():
+    own = {"type": "expect_column_values_to_be_between", "column": "a", "min_value": -1}
+    own |= {"row_condition": "b > 0", "condition_parser": "pandas"}
+    frame, settings = table(), {"data.own_expectations": {"expectations": [own]}}
+    (finding,) = examine(sl.Case(truth, test=frame, target="y"), "data.own_expectations", **settings).findings
+    assert f"by {((frame['a'] < -1) & (frame['b'] > 0)).sum()} rows" in finding.sentence
 
 
 def test_own_expectations_keep_counts_and_no_values():

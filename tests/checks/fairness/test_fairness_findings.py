@@ -59,6 +59,9 @@ def test_the_model_without_a_needless_proxy_is_a_less_disparate_alternative():
     rates = test.assign(accepted=scores <= np.quantile(scores, share)).groupby("sex")["accepted"].mean()
     table = outcome.results["fairness.alternatives"].tables["alternatives"].query("attribute == 'sex'")
     assert table["ratio"].iloc[1] == pytest.approx(rates.min() / rates.max(), abs=0.005)
+    fewer = {"fairness.alternatives": {"most_rows": 2000}}
+    sampled = examine(lending_case(test, model, train=train), "fairness.alternatives", **fewer)
+    assert "2,000 of the 6,000" in " ".join(sampled.results["fairness.alternatives"].notes)
 
 
 def test_a_score_of_the_good_outcome_gives_the_same_findings():

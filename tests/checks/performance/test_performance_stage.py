@@ -41,6 +41,15 @@ def test_miscalibration_is_named_by_its_direction(slope, shift, words):
     assert finding.kind == "miscalibration" and words in finding.sentence
 
 
+def test_a_gain_whose_interval_includes_zero_is_not_quoted():
+    unsure = []
+    for seed in range(8):
+        case = sl.Case(lambda X: expit(X["a"] + X["b"] - 0.7), test=loans(1200, seed), target="bad")
+        findings = examine(case, "performance.calibration").findings
+        unsure += [each for each in findings if each.evidence.size.low <= 0]
+    assert unsure and all(each.severity == "low" and "would cut" not in each.sentence for each in unsure)
+
+
 def test_the_calibration_test_keeps_its_level_with_rare_events():
     p_values = []
     for seed in range(150):

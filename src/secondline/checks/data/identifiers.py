@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from secondline.checks.step import Check, Context
 from secondline.core.estimate import Estimate
@@ -9,8 +10,6 @@ from secondline.core.finding import Kind, Severity
 from secondline.core.result import Result, Suspicion
 from secondline.core.settings import Settings
 from secondline.core.words import percent
-
-MOST_ROWS = 5_000
 
 IDENTIFIER = Kind(
     "identifier",
@@ -20,13 +19,19 @@ IDENTIFIER = Kind(
 )
 
 
-def measure(context: Context[Settings]) -> Result:
+class IdentifierSettings(Settings):
+    most_rows: int = Field(5_000, ge=100)
+    """An identifier is shuffled among this many random rows at most."""
+
+
+def measure(context: Context[IdentifierSettings]) -> Result:
     case = context.case
     result = Result(metrics={"identifiers": len(case.identifiers)}, rows=sum(map(len, case.samples.values())))
     lines = []
     for name in case.identifiers:
-        values = pd.Series(np.concatenate([sample.column(name) for sample in case.samples.values()]))
-        distinct, moved = Estimate(values.nunique() / values.count()), _share_moved(context, name)
+        values = np.concatenate([sample.column(name) for sample in case.samples.values()])
+        values = values[~np.isnan(values)]
+        distinct, moved = Estimate(len(np.unique(values)) / len(values)), _share_moved(context, name)
         lines.append({"column": name, "distinct_share": distinct.value, "predictions_moved_by_shuffling": moved})
         if moved:
             sentence = f"The model depends on {name}, which looks like an identifier: shuffling it moves "
@@ -39,18 +44,26 @@ def measure(context: Context[Settings]) -> Result:
         result.suspicions.append(found)
     if lines:
         result.tables["columns"] = pd.DataFrame(lines)
+        if len(case.samples.get("train", case.test)) > context.settings.most_rows:
+            most = context.settings.most_rows
+            error = percent(0.5 / most**0.5)
+            result.notes.append(f"{most:,} random rows were shuffled: a share's standard error is at most {error}.")
     else:
         result.notes.append("No column looks like an identifier.")
     return result
 
 
-def _share_moved(context: Context[Settings], name: str) -> float:
+def _share_moved(context: Context[IdentifierSettings], name: str) -> float:
     """A function receives every column, so only its predictions show which it uses."""
     model = context.case.model
     if name not in model.schema or model.cannot_predict:
         return 0.0
     rng = context.rng(name)
-    X = context.case.samples.get("train", context.case.test).at_most(MOST_ROWS, rng).matrix(model.schema)
+    X = (
+        context.case.samples.get("train", context.case.test)
+        .at_most(context.settings.most_rows, rng)
+        .matrix(model.schema)
+    )
     before = model.predict(X)
     X[:, model.schema.index(name)] = rng.permutation(X[:, model.schema.index(name)])
     return float((~np.isclose(model.predict(X), before, rtol=1e-9, atol=0)).reshape(len(X), -1).any(axis=1).mean())
@@ -64,6 +77,7 @@ CHECK = Check(
         "by being nearly all distinct and being text, a counter, or named as an identifier."
     ),
     measure=measure,
+    settings=IdentifierSettings,
     kinds=[IDENTIFIER],
     order=30,
 )

@@ -45,6 +45,8 @@ def measure(context: Context[Settings]) -> Result:
         rows=scan.rows,
     )
     result.notes.append(f"Fitted on half of {scan.rows:,} {scan.sample} rows and scored on the other half.")
+    if scan.rows < (available := len(case.samples[scan.sample])):
+        result.notes.append(f"These were drawn at random from {available:,}, and the intervals allow for that.")
     if len(everything) > SHOWN:
         result.notes.append(f"The strongest {SHOWN} of {len(everything):,} are shown.")
     return result

@@ -47,7 +47,7 @@ def measure(context: Context[OwnExpectations]) -> Result:
     lines = []
     for sample in case.samples.values():
         applied = [each for each in expectations if sample.has_outcomes or case.target.name not in _columns(each)]
-        verdicts = validate(_frame(case, sample), applied) if applied else []
+        verdicts = validate(_frame(case, sample, applied), applied) if applied else []
         result.metrics[metric_key(sample.name, "own_expectations_failed")] = sum(not each.passed for each in verdicts)
         for each, verdict in zip(applied, verdicts, strict=True):
             columns = _columns(each)
@@ -62,8 +62,17 @@ def measure(context: Context[OwnExpectations]) -> Result:
     return result
 
 
-def _frame(case: Case, sample: Sample) -> pd.DataFrame:
-    frame = sample.schema.decode(sample.values).set_axis(sample.schema.names, axis=1)
+def _frame(case: Case, sample: Sample, expectations: list[dict[str, Any]]) -> pd.DataFrame:
+    """Only the columns that are named, unless an expectation or its condition may read any."""
+    named = {name for each in expectations for name in _columns(each)}
+    whole = any(
+        each["type"].startswith("expect_table") or {"row_condition", "column_index"} & set(each)
+        for each in expectations
+    )
+    columns = {
+        each.name: each.decode(sample.column(each.name)) for each in sample.schema if whole or each.name in named
+    }
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(sample)), copy=False)
     if sample.has_outcomes:
         labels = np.asarray(case.target.labels)
         frame[case.target.name] = labels[sample.y.astype(int)] if case.task.classifies else sample.y

@@ -35,7 +35,8 @@ def measure(context: Context[Settings]) -> Result:
 def _describe(column: Column, sample: Sample, used: bool) -> dict[str, object]:
     values = sample.column(column.name)
     measured = column.measured(values)
-    present, weights, typical = values[measured], sample.weights[measured], ""
+    present, weights = (values, sample.weights) if measured.all() else (values[measured], sample.weights[measured])
+    typical = ""
     if column.categorical and len(present):
         typical = f"mostly {column.spell(float(np.bincount(present.astype(int), weights).argmax()))}"
     elif len(present):
@@ -45,8 +46,8 @@ def _describe(column: Column, sample: Sample, used: bool) -> dict[str, object]:
         "column": column.name,
         "type": column.kind,
         "model_input": "yes" if used else "no",
-        "distinct": len(pd.unique(present)),
-        "missing_share": float(sample.design.shares @ ~measured),
+        "distinct": len(np.unique(present)),
+        "missing_share": float(sample.design.shares[~measured].sum()),
         "typical": typical,
     }
 

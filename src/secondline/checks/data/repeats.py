@@ -1,7 +1,7 @@
 """Rows that occur twice in one sample, or in both the training rows and a hold-out."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -35,22 +35,21 @@ def measure(context: Context[Settings]) -> Result:
     case = context.case
     patterns, distinctive = _patterns(case)
     result = Result(rows=sum(map(len, case.samples.values())))
-    lines = []
+    lines, counts = [], {name: np.bincount(each, minlength=len(distinctive)) for name, each in patterns.items()}
     for sample in case.samples.values():
-        mine = patterns[sample.name]
-        copies = pd.Series(mine).duplicated().to_numpy()
-        telling = int((copies & distinctive[mine]).sum())
+        mine, copies = patterns[sample.name], np.maximum(counts[sample.name] - 1, 0)
+        telling = int(copies[distinctive].sum())
         line = {"sample": sample.name, "rows": len(sample), "duplicates": int(copies.sum()), "beyond_chance": telling}
-        result.metrics[metric_key(sample.name, "duplicate_share")] = float(copies.mean())
+        result.metrics[metric_key(sample.name, "duplicate_share")] = float(copies.sum() / len(sample))
         if telling and sample.design.groups is None and not sample.design.counts:
             share = telling / len(sample)
             sentence = f"In {sample.name}, {counted(telling, 'row')} ({percent(share)}) copy an earlier row exactly."
             result.suspicions.append(Suspicion(DUPLICATES.name, (), Estimate(share), None, sentence, "repeats"))
         if case.has_train and sample is not case.train:
-            seen = np.bincount(patterns["train"], minlength=len(distinctive))
-            line["also_in_train"] = shared = int((seen[mine] > 0).sum())
+            seen, twinned = counts["train"][mine] > 0, counts["train"][patterns["train"]] > 1
+            line["also_in_train"] = shared = int(seen.sum())
             result.metrics[metric_key(sample.name, "overlap_share")] = shared / len(sample)
-            result.suspicions += _overlap(case, sample, seen[mine] > 0, seen[patterns["train"]] > 1, distinctive[mine])
+            result.suspicions += _overlap(case, sample, seen, twinned, distinctive[mine])
             result.suspicions += _shared_groups(case, sample)
         lines.append(line)
     result.tables["repeats"] = pd.DataFrame(lines)
@@ -58,33 +57,47 @@ def measure(context: Context[Settings]) -> Result:
 
 
 def _patterns(case: Case) -> tuple[dict[str, Ints], Mask]:
-    """A number for each distinct row of features and target, and which are too particular to recur by chance."""
-    samples = list(case.samples.values())
+    """A number for each distinct row of features and target, and which recur though too particular to by chance."""
+    samples, names = list(case.samples.values()), case.features.names
+    with_target = all(sample.has_outcomes for sample in samples)
 
-    def columns() -> Iterator[Floats]:
-        for name in case.features.names:
-            yield np.concatenate([sample.column(name) for sample in samples])
-        if all(sample.has_outcomes for sample in samples):
-            yield np.concatenate([sample.y for sample in samples])
+    def columns(sample: Sample) -> list[Floats]:
+        return [*map(sample.column, names), *([sample.y] if with_target else [])]
 
-    hashes = np.zeros(sum(map(len, samples)), dtype=np.uint64)
-    for values in columns():
-        # Adding zero and filling give -0.0 and every NaN one spelling.
-        hashes = pd.util.hash_array(hashes) + pd.util.hash_array(np.nan_to_num(values + 0.0, nan=math.pi * 1e200))
-    pattern, distinct = pd.factorize(hashes)
-    surprise, rarest = np.zeros(len(distinct)), np.full(len(distinct), np.inf)
-    if len(distinct) < len(pattern):
-        example = np.empty(len(distinct), dtype=np.intp)
-        example[pattern] = np.arange(len(pattern))
-        for values in columns():
-            codes = pd.factorize(values[example], use_na_sentinel=False)[0]
-            sharing = np.bincount(codes)[codes]
-            surprise += np.log(len(distinct) / sharing)
-            rarest = np.minimum(rarest, sharing)
-    # Both conditions, since correlated columns overstate the surprise and one rare value is little by itself.
-    distinctive = (surprise > 2 * math.log(len(distinct)) + 5) & (rarest <= max(2, len(distinct) / 1000))
+    hashes = [_hashes(columns(block), len(block)) for sample in samples for block in sample.blocks()]
+    pattern = pd.factorize(np.concatenate(hashes))[0]
+    distinctive = _distinctive(pattern, map(np.concatenate, zip(*map(columns, samples), strict=True)))
     pieces = np.split(pattern, np.cumsum([len(sample) for sample in samples])[:-1])
     return dict(zip(case.samples, pieces, strict=True)), distinctive
+
+
+def _hashes(columns: list[Floats], rows: int) -> Ints:
+    hashes = np.zeros(rows, dtype=np.uint64)
+    for values in columns:
+        # Adding zero and filling give -0.0 and every NaN one spelling.
+        spelled = values + 0.0
+        spelled[np.isnan(spelled)] = np.nan
+        hashes = pd.util.hash_array(hashes + spelled.view(np.uint64))
+    return hashes
+
+
+def _distinctive(pattern: Ints, columns: Iterable[Floats]) -> Mask:
+    recurs = np.bincount(pattern) > 1
+    if not recurs.any():
+        return recurs
+    count, recurring = len(recurs), np.flatnonzero(recurs)
+    example = np.empty(count, dtype=np.intp)
+    example[pattern] = np.arange(len(pattern))
+    surprise, rarest = np.zeros(len(recurring)), np.full(len(recurring), np.inf)
+    for values in columns:
+        ordered = np.sort(values[example])
+        asked, place = np.unique(values[example[recurring]], return_inverse=True)
+        sharing = (np.searchsorted(ordered, asked, "right") - np.searchsorted(ordered, asked))[place]
+        surprise += np.log(count / sharing)
+        rarest = np.minimum(rarest, sharing)
+    # Both conditions, since correlated columns overstate the surprise and one rare value is little by itself.
+    recurs[recurring] = (surprise > 2 * math.log(count) + 5) & (rarest <= max(2, count / 1000))
+    return recurs
 
 
 def _overlap(case: Case, sample: Sample, seen: Mask, twinned_in_train: Mask, distinctive: Mask) -> list[Suspicion]:

@@ -11,7 +11,7 @@ from secondline.case.case import Case
 from secondline.checks import requirements
 from secondline.checks.fairness import drivers
 from secondline.checks.fairness.groups import GROUPS, SMALLEST_REFERENCE, Groups, has_a_better_side
-from secondline.checks.fairness.partition import FOUR_FIFTHS, Group, Partition
+from secondline.checks.fairness.partition import FOUR_FIFTHS, Partition
 from secondline.checks.shared.benchmarks import BENCHMARKS
 from secondline.checks.shared.refit import REFIT, refit_or_skip
 from secondline.checks.step import Check, Context, Part
@@ -22,10 +22,12 @@ from secondline.core.result import Result, Suspicion
 from secondline.core.settings import Settings
 from secondline.core.words import number, with_interval
 from secondline.data.sample import Sample
+from secondline.models.model import Model
 from secondline.reasons.typical import typical_row
 from secondline.stats.binning import quantiles
 from secondline.stats.design import Design, Statistic
 from secondline.stats.metrics import METRICS, headline_metric, measure_all
+from secondline.stats.within import mean_within
 
 OWN = "The model"
 WORTH_NARROWING = 0.95
@@ -45,12 +47,15 @@ class AlternativeSettings(Settings):
     """How many leading drivers to leave out. Each costs a refit."""
     tolerance: float = Field(0.01, ge=0)
     """How much AUC, R² or deviance explained an alternative may lose and still be about as accurate."""
+    most_rows: int = Field(500_000, ge=100)
+    """A refit without an input takes this many random training rows at most."""
 
 
 @dataclass(frozen=True)
 class Alternative:
     title: str
     predictions: Floats
+    note: str = ""
 
 
 def parts(context: Context[AlternativeSettings]) -> list[Part]:
@@ -74,27 +79,35 @@ def parts(context: Context[AlternativeSettings]) -> list[Part]:
 def work(context: Context[AlternativeSettings], part: Part) -> Alternative:
     """The input is held constant, so that the model keeps the columns that it expects."""
     case, (name,) = context.case, part
-    basis, position = case.samples.get("train", case.test), case.schema.index(name)
+    basis = case.samples.get("train", case.test).at_most(context.settings.most_rows, context.rng("rows"))
+    position = case.schema.index(name)
     constant = typical_row(case.schema.select([name]), basis.values[:, [position]], basis.weights)[0]
 
     def flattened(sample: Sample) -> Sample:
-        values = sample.values.copy()
+        values = sample.values.copy(order="F")
         values[:, position] = constant
         return replace(sample, values=values)
 
-    if context.optional(REFIT):
+    def scored(model: Model) -> Floats:
+        return np.concatenate([model.score(flattened(block)) for block in case.test.blocks()])
+
+    if context.has(REFIT):
         try:
-            refitted = refit_or_skip(case.model, flattened(case.train))
-            return Alternative(f"Refitted without {name}", refitted.score(flattened(case.test)))
+            refitted = refit_or_skip(case.model, flattened(basis))
+            note = (
+                f"Refits took a random {len(basis):,} of the {len(case.train):,} training rows, which may cost "
+                "them accuracy. All are compared on every test row."
+            )
+            return Alternative(f"Refitted without {name}", scored(refitted), note * (len(basis) < len(case.train)))
         except NotApplicable:
             pass  # Some estimators refuse a constant column.
-    return Alternative(f"With {name} held constant", case.model.score(flattened(case.test)))
+    return Alternative(f"With {name} held constant", scored(case.model))
 
 
 def measure(context: Context[AlternativeSettings]) -> Result:
     case, groups = context.case, context.need(GROUPS)
     benchmarks = (context.optional(BENCHMARKS) or {}).values()
-    alternatives = [Alternative(each.title, each.predictions["test"]) for each in benchmarks]
+    alternatives = [Alternative(each.title, each.predictions["test"], each.note) for each in benchmarks]
     alternatives += context.done.values()
     compared = [each for each in groups.singles if each.worst]
     if not (alternatives and compared and groups.accepted.any()):
@@ -125,6 +138,7 @@ def measure(context: Context[AlternativeSettings]) -> Result:
                     Suspicion(ALTERNATIVE.name, about, gain, p_value, sentence, "alternatives", claim="observation")
                 )
     result.tables["alternatives"] = pd.DataFrame(lines).sort_values("attribute", kind="stable", ignore_index=True)
+    result.notes += dict.fromkeys(each.note for each in alternatives if each.note)
     result.notes.append("Every alternative accepts the same share of rows as the model.")
     if any(each.title.endswith("held constant") for each in alternatives):
         result.notes.append("The model could not be refitted, so no other input makes up for the one held constant.")
@@ -143,15 +157,13 @@ def _accepting_as_many(case: Case, groups: Groups, alternative: Alternative) -> 
 def _lowest_ratio(partition: Partition, accepted: Floats, design: Design) -> Statistic:
     """The lowest rate over the highest, since an alternative may only move the burden, or reverse it."""
 
-    def rate(group: Group) -> Statistic:
-        inside = partition.members(group).astype(float)
-        return design.average(accepted * inside) / design.average(inside)
-
     known = [partition.reference, *(group for group in partition.others if group.known)]
     ranked = sorted(known, key=lambda group: group.design.shares @ accepted[group.rows])
     least = SMALLEST_REFERENCE * design.weights.sum()
     best = [g for g in ranked if g is partition.reference or g.design.weights.sum() >= least][-1]
-    return rate(ranked[0]) / rate(best)
+    return mean_within(design, accepted, partition.members(ranked[0])) / mean_within(
+        design, accepted, partition.members(best)
+    )
 
 
 def _are_inputs(case: Case, settings: AlternativeSettings) -> None:

@@ -1,9 +1,9 @@
 """How well each of the model's inputs, and all together, tell a protected group from the rest."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from secondline.checks.fairness.groups import GROUPS
 from secondline.checks.fairness.partition import Group, Partition
@@ -11,14 +11,20 @@ from secondline.checks.step import Context, Resource
 from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import NotApplicable
 from secondline.core.estimate import Estimate
+from secondline.core.settings import Settings
 from secondline.stats.binning import Bins
 from secondline.stats.design import Design
 from secondline.stats.metrics import Ranking
 
-MOST_ROWS, FOLDS, BINS = 20_000, 5, 20
+FOLDS, BINS = 5, 20
 FEWEST_MEMBERS = 20
 PROXY_GINI = 0.4
 """From this strength, an AUC of 0.7, an input counts as a proxy."""
+
+
+class AssociationSettings(Settings):
+    most_rows: int = Field(20_000, ge=100)
+    """Proxies are looked for among this many random test rows at most."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +50,10 @@ class Associations:
     features: list[str]
 
 
-def measure(context: Context[Any]) -> Associations:
+def measure(context: Context[AssociationSettings]) -> Associations:
     case, groups = context.case, context.need(GROUPS)
     inputs = case.model.schema.without([*case.roles.protected, *case.private])
-    rows = np.sort(context.rng("rows").permutation(len(case.test))[:MOST_ROWS])
+    rows = np.sort(context.rng("rows").permutation(len(case.test))[: context.settings.most_rows])
     sample = case.test.take(rows)
     design, folds = sample.design, sample.design.folds(FOLDS, context.rng("folds"))
     marks = {partition.name: memberships(partition, rows) for partition in groups.singles}
@@ -99,4 +105,6 @@ def _separation(guess: Floats, inside: Floats, design: Design) -> float:
     return float(design.shares @ (centred * inside) / (share * (1 - share) * spread)) if spread else 0.0
 
 
-ASSOCIATIONS: Resource[Associations] = Resource(name="fairness.associations", measure=measure, needs=[GROUPS])
+ASSOCIATIONS: Resource[Associations] = Resource(
+    name="fairness.associations", measure=measure, settings=AssociationSettings, needs=[GROUPS]
+)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from secondline.checks import requirements
 from secondline.checks.fairness.groups import GROUPS, has_a_better_side
@@ -13,8 +14,6 @@ from secondline.core.settings import Settings
 from secondline.core.words import percent, with_interval
 from secondline.stats.proportions import Proportion
 
-MOST_ROWS = 20_000
-
 PROTECTED_INPUT = Kind(
     "protected_input",
     size="share of decisions outside the reference group that change when only the attribute does",
@@ -23,8 +22,13 @@ PROTECTED_INPUT = Kind(
 )
 
 
-def measure(context: Context[Settings]) -> Result:
-    case, groups = context.case, context.need(GROUPS)
+class UseSettings(Settings):
+    most_rows: int = Field(20_000, ge=100)
+    """The attribute is changed in this many random rows at most."""
+
+
+def measure(context: Context[UseSettings]) -> Result:
+    case, groups, most = context.case, context.need(GROUPS), context.settings.most_rows
     inputs = [each for each in groups.singles if each.name in case.model.schema and len(each.groups) > 1]
     if not inputs:
         raise NotApplicable("No protected attribute with two groups is an input of the model.")
@@ -32,7 +36,7 @@ def measure(context: Context[Settings]) -> Result:
     for partition in inputs:
         name, reference, rng = partition.name, partition.reference, context.rng(partition.name)
         rows = np.flatnonzero(~partition.members(reference))
-        rows = np.sort(rng.permutation(rows)[:MOST_ROWS])
+        rows = np.sort(rng.permutation(rows)[:most])
         sample, before = case.test.take(rows), case.predictions["test"][rows]
         X = sample.matrix(case.model.schema)
         donors = rng.choice(reference.rows, len(rows), p=reference.design.shares)
@@ -52,8 +56,8 @@ def measure(context: Context[Settings]) -> Result:
         claim = groups.claim_on(partition)
         result.suspicions.append(Suspicion(PROTECTED_INPUT.name, (name,), changed, None, sentence, "use", claim=claim))
     result.tables["use"] = pd.DataFrame(lines)
-    if any(line["rows"] == MOST_ROWS for line in lines):
-        result.notes.append(f"Each line rests on at most {MOST_ROWS:,} rows, drawn at random.")
+    if any(line["rows"] == most for line in lines):
+        result.notes.append(f"Each line rests on at most {most:,} random rows, and its interval allows for that.")
     return result
 
 
@@ -65,6 +69,7 @@ CHECK = Check(
         "attribute also shows a disparity, and otherwise observed: whether it is lawful is not a statistical question."
     ),
     measure=measure,
+    settings=UseSettings,
     requires=[has_a_better_side, requirements.new_predictions],
     needs=[GROUPS],
     kinds=[PROTECTED_INPUT],

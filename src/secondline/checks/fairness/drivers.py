@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from secondline import charts
 from secondline.checks.fairness.groups import GROUPS, has_a_better_side
@@ -24,11 +25,15 @@ MOST_LISTED = 10
 REST = "(other inputs)"
 
 
-def measure(context: Context[Settings]) -> Result:
+class DriverSettings(Settings):
+    pairs: int | None = Field(None, ge=FEWEST_PAIRS)
+    """How many random pairs of rows each gap is averaged over. By default, it depends on the model's cost."""
+
+
+def measure(context: Context[DriverSettings]) -> Result:
     groups, predictor = context.need(GROUPS), context.need(PREDICTOR)
-    count = PAIRS_FOR_TREES
-    if predictor.ensemble is None:
-        count = int(np.clip(CELLS / (4 * len(predictor.schema) ** 2), FEWEST_PAIRS, PAIRS))
+    affordable = int(np.clip(CELLS / (4 * len(predictor.schema) ** 2), FEWEST_PAIRS, PAIRS))
+    count = context.settings.pairs or (affordable if predictor.ensemble is None else PAIRS_FOR_TREES)
     tables = [
         _decomposed(context, partition, partition.worst.group, count)
         for partition in groups.partitions
@@ -40,14 +45,12 @@ def measure(context: Context[Settings]) -> Result:
     return Result(tables={"drivers": pd.concat(tables, ignore_index=True)}, rows=len(context.case.test), notes=[note])
 
 
-def _decomposed(context: Context[Settings], partition: Partition, group: Group, count: int) -> pd.DataFrame:
+def _decomposed(context: Context[DriverSettings], partition: Partition, group: Group, count: int) -> pd.DataFrame:
     case, predictor, rng = context.case, context.need(PREDICTOR), context.rng(partition.name)
     drawn = [each.rows[spread_evenly(each.design.shares, count, rng)] for each in (group, partition.reference)]
-    own, theirs = (case.test.take(rows) for rows in drawn)
     schema = predictor.schema
-    values = baseline_shap(
-        predictor, own.matrix(schema), theirs.matrix(schema), paired=True, pairs=COALITIONS, budget=256 * count, rng=rng
-    ).values
+    own, theirs = (case.test.matrix(schema, rows) for rows in drawn)
+    values = baseline_shap(predictor, own, theirs, paired=True, pairs=COALITIONS, budget=256 * count, rng=rng).values
     # Rows of the smaller side recur in many pairs, which are therefore not independent.
     design = Design(np.ones(count), min((case.test.design.units[rows] for rows in drawn), key=lambda u: len(set(u))))
     gap = design.mean(case.decision.against * values.sum(axis=1))
@@ -95,6 +98,7 @@ CHECK = Check(
     ),
     measure=measure,
     draw=draw,
+    settings=DriverSettings,
     requires=[has_a_better_side],
     needs=[GROUPS, PREDICTOR],
     order=50,

@@ -17,13 +17,11 @@ from secondline.core.arrays import Mask
 from secondline.core.estimate import Estimate
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion
-from secondline.core.schema import Column
 from secondline.core.settings import Settings
 from secondline.core.words import number, percent, with_interval
-from secondline.stats.binning import Bins
-from secondline.stats.by_group import by_group
 from secondline.stats.metrics import METRICS, headline_metric, loss_metric, measure_all
 from secondline.stats.proportions import Proportion, difference, p_nonzero
+from secondline.stats.recalibration import calibration_table
 
 FEWEST_OF_AN_OUTCOME = 5
 CURVE_BINS, MOST_CURVES = 5, 6
@@ -133,11 +131,8 @@ def _observe(case: Case, partition: Partition, group: Group, key: str, gap: Esti
 def _calibration(case: Case, partition: Partition, group: Group) -> pd.DataFrame:
     y, scores = case.test.y[group.rows], case.predictions["test"][group.rows]
     count = int(np.clip(len(y) // 50, 2, CURVE_BINS))
-    bins = Bins.fit(Column("prediction", "numeric"), scores, count, group.design.weights)
-    table = by_group(bins.assign(scores), bins.labels, y, group.design, predicted=scores)
-    if case.task.classifies:
-        table[["low", "high"]] = table[["low", "high"]].clip(0, 1)
-    table = table.assign(attribute=partition.name, group=group.label).rename(columns={"value": "observed"})
+    table = calibration_table(case.task, y, scores, group.design, count)
+    table = table.assign(attribute=partition.name, group=group.label)
     return table[["attribute", "group", "rows", "predicted", "observed", "low", "high"]]
 
 

@@ -22,7 +22,7 @@ from secondline.stats.by_group import rows_by_group
 
 UNKNOWN = "(unknown)"
 MOST_LEVELS, MOST_VALUES, BANDS = 20, 8, 4
-MOST_CELLS, MOST_INTERSECTIONS, MOST_CROSSED_ROWS = 24, 10, 1_000_000
+MOST_CELLS, MOST_INTERSECTIONS = 24, 10
 SMALLEST_REFERENCE = 0.02
 """The least share of rows for a reference that the data chooses: a tiny group is often best by luck."""
 DECISIVE = 0.001
@@ -37,6 +37,8 @@ class GroupSettings(Settings):
     """Whether to examine attributes in twos and threes as well."""
     fewest_rows: int = Field(20, ge=2)
     """Smaller groups are listed, but not compared."""
+    most_crossed_rows: int = Field(1_000_000, ge=100)
+    """Intersections are examined on this many random test rows at most. Single attributes use all."""
 
 
 @dataclass(frozen=True)
@@ -104,9 +106,9 @@ def measure(context: Context[GroupSettings]) -> Groups:
     if len(crossed) > MOST_INTERSECTIONS:
         limits.append(f"Only the first {MOST_INTERSECTIONS} of {len(crossed):,} intersections are examined.")
     every = some = np.arange(len(case.test))
-    if crossed and len(every) > MOST_CROSSED_ROWS:
-        some = np.sort(context.rng("rows").choice(every, MOST_CROSSED_ROWS, replace=False))
-        limits.append(f"Intersections rest on {MOST_CROSSED_ROWS:,} test rows, drawn at random.")
+    if crossed and len(every) > (most := settings.most_crossed_rows):
+        some = np.sort(context.rng("rows").choice(every, most, replace=False))
+        limits.append(f"Intersections rest on {most:,} random test rows, and their intervals allow for that.")
     partitions = []
     for attributes in [*((name,) for name in names), *crossed[:MOST_INTERSECTIONS]]:
         rows = every if len(attributes) == 1 else some

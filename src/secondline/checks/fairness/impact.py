@@ -17,6 +17,7 @@ from secondline.core.settings import Settings
 from secondline.core.words import listed, number, percent, with_interval
 from secondline.stats.design import Design, Statistic
 from secondline.stats.proportions import p_nonzero
+from secondline.stats.within import mean_within
 
 DISPARITY = Kind(
     "disparity",
@@ -76,8 +77,8 @@ def standardised_difference(scores: Floats, design: Design, group: Group, refere
     """The group's mean less the reference's, over their pooled standard deviation."""
     rows = np.concatenate([group.rows, reference.rows])
     design, scores = design.take(rows), scores[rows]
-    inside = (np.arange(len(rows)) < len(group.rows)).astype(float)
-    own, theirs = (design.average(scores * side) / design.average(side) for side in (inside, 1 - inside))
+    inside = np.arange(len(rows)) < len(group.rows)
+    own, theirs = (mean_within(design, scores, side) for side in (inside, ~inside))
     deviations = scores - np.where(inside, own.value, theirs.value)
     size = design.effective_size
     variance = design.average(deviations**2).scaled(size / (size - 2) if size > 2 else math.nan)

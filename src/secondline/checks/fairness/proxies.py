@@ -57,7 +57,7 @@ def measure(context: Context[Settings]) -> Result:
     result.tables["proxies"] = pd.DataFrame(lines)
     result.notes.append("Each row's group is guessed from other rows, so an unrelated input scores about 0.")
     if len(found.rows) < len(context.case.test):
-        result.notes.append(f"{len(found.rows):,} test rows were drawn at random.")
+        result.notes.append(f"{len(found.rows):,} test rows were drawn at random, and the intervals allow for that.")
     return result
 
 

@@ -9,19 +9,17 @@ from secondline import charts
 from secondline.checks import requirements
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats
-from secondline.core.finding import Kind
+from secondline.core.finding import Kind, Severity
 from secondline.core.result import Result, Suspicion, metric_key
-from secondline.core.schema import Column
 from secondline.core.settings import Settings
 from secondline.core.words import number, percent, with_interval
 from secondline.data.sample import Sample
-from secondline.stats.binning import Bins
-from secondline.stats.by_group import by_group
 from secondline.stats.metrics import relative_gain
-from secondline.stats.recalibration import calibration_basis, miscalibration_p_value, recalibrated
+from secondline.stats.recalibration import calibration_basis, calibration_table, miscalibration_p_value, recalibrated
 from secondline.stats.task import Task
 
-MOST_ROWS = 500_000
+TWO_FOLDS_FROM = 500_000
+"""With this many rows, half of them fit the four terms of a recalibration as well as four fifths do."""
 FEWEST_EVENTS, FEWEST_ROWS = 10, 50
 MOST_CLASSES = 10
 
@@ -56,11 +54,7 @@ def measure(context: Context[Settings]) -> Result:
     tables, too_small = [], []
     for view in _views(context):
         design = view.sample.design
-        bins = Bins.fit(Column("prediction", "numeric"), view.mean, 10, design.weights)
-        table = by_group(bins.assign(view.mean), bins.labels, view.y, design, predicted=view.mean)
-        table = table.rename(columns={"value": "observed"})
-        if view.task.classifies:
-            table[["low", "high"]] = table[["low", "high"]].clip(0, 1)
+        table = calibration_table(view.task, view.y, view.mean, design, 10)
         tables.append(table.assign(sample=view.name)[["sample", "rows", "predicted", "observed", "low", "high"]])
         result.metrics[view.key("bias")] = design.mean(view.mean - view.y)
         result.metrics[view.key("error")] = float(table["share"] @ (table["observed"] - table["predicted"]).abs())
@@ -99,20 +93,24 @@ def _too_few(view: _View) -> bool:
 def _test(context: Context[Settings], view: _View, table: pd.DataFrame) -> Suspicion:
     task, design = view.task, view.sample.design
     basis = calibration_basis(task, view.mean, design)
-    folds = design.folds(5 if len(view.y) < MOST_ROWS else 2, context.rng(view.sample.name))
+    folds = design.folds(5 if len(view.y) < TWO_FOLDS_FROM else 2, context.rng(view.sample.name))
     corrected = recalibrated(task, view.y, view.mean, basis, design, folds)
     gain = design.estimate(relative_gain(task.loss(view.y, view.mean), task.loss(view.y, corrected), design))
     cost = table["share"] * (table["observed"] - table["predicted"]) ** 2 / task.variance(table["predicted"].to_numpy())
     worst = table.loc[cost.idxmax()]
     spell = percent if task.classifies else number
     subject = f"Probabilities of {view.label}" if view.label else "Predictions"
+    # The test is sharper than the gain's interval, so a real fault may come with a gain that is not yet sure.
+    remedy, ceiling = "though these are too few to size the gain from recalibrating", Severity.LOW
+    if gain.low > 0:
+        cut = with_interval(gain.within(-np.inf, 1), percent)
+        remedy, ceiling = f"and recalibrating them would cut {task.loss_name} by {cut}", Severity.HIGH
     sentence = (
-        f"{subject} are {_manner(view, basis, corrected)} on {view.sample.name} rows, and recalibrating them would "
-        f"cut {task.loss_name} by {with_interval(gain.within(-np.inf, 1), percent)}. Where the model says "
+        f"{subject} are {_manner(view, basis, corrected)} on {view.sample.name} rows, {remedy}. Where the model says "
         f"{spell(worst['predicted'])}, the outcome averages {spell(worst['observed'])}."
     )
     p_value = miscalibration_p_value(task, view.y, view.mean, basis, design)
-    return Suspicion(MISCALIBRATION.name, (), gain, p_value, sentence, "bins")
+    return Suspicion(MISCALIBRATION.name, (), gain, p_value, sentence, "bins", ceiling=ceiling)
 
 
 def _manner(view: _View, basis: Floats, corrected: Floats) -> str:

@@ -62,6 +62,7 @@ def measure(context: Context[Settings]) -> Result:
         "differences": by_metric(differences),
         "settings": pd.DataFrame(settings),
     }
+    result.notes += dict.fromkeys(each.note for each in context.need(BENCHMARKS).values() if each.note)
     if not case.has_train:
         result.notes.append("Without training rows, each benchmark is cross-fitted on the test rows.")
     return result

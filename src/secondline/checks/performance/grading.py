@@ -12,6 +12,7 @@ from secondline.checks import requirements
 from secondline.checks.step import Context, Resource
 from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import BadInput, NotApplicable, nearest
+from secondline.core.lists import as_list
 from secondline.core.schema import Column
 from secondline.core.words import counted
 from secondline.data.sample import Sample
@@ -30,11 +31,13 @@ class Grading:
     """The same at an earlier date, where a column gives it."""
     scale: Floats | None
     """The master scale."""
+    exposure: str | None
 
     def graded(self, sample: Sample) -> tuple[Sample, Ints]:
-        """The rows that have a grade, and their grades."""
+        """The rows that have a grade, with no column but the exposure, and their grades."""
         codes = self.codes[sample.name]
-        return sample.take(codes != UNGRADED), codes[codes != UNGRADED]
+        narrow = sample.only(sample.schema.select(as_list(self.exposure)))
+        return narrow.take(codes != UNGRADED), codes[codes != UNGRADED]
 
     def notes(self, samples: list[Sample]) -> list[str]:
         counts = {sample.name: int((self.codes[sample.name] == UNGRADED).sum()) for sample in samples}
@@ -68,7 +71,8 @@ def measure(context: Context[Any]) -> Grading:
     previous = {key: _previous(case, s, names) for key, s in case.samples.items()} if rating.previous else {}
     scale = np.array([rating.pd[name] for name in names]) if rating.pd else None
     hidden = rating.column in case.private and not (rating.grades or rating.pd)
-    return Grading([f"grade {k + 1}" for k in range(len(names))] if hidden else names, codes, previous, scale)
+    labels = [f"grade {k + 1}" for k in range(len(names))] if hidden else names
+    return Grading(labels, codes, previous, scale, rating.exposure)
 
 
 def _bands(case: Case, scores: Floats) -> Ints:

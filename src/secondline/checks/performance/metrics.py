@@ -21,12 +21,13 @@ def measure(context: Context[Settings]) -> Result:
     lines, curves = [], []
     for sample in (each for each in case.samples.values() if each.has_outcomes):
         predictions = case.predictions[sample.name]
-        for key, statistic in measure_all(case.task, sample.y, predictions, sample.design).items():
+        ranking = Ranking(sample.y, predictions, sample.design) if case.task.name == "binary" else None
+        for key, statistic in measure_all(case.task, sample.y, predictions, sample.design, ranking).items():
             metric = METRICS[key]
             estimate = sample.design.estimate(statistic).within(metric.lowest, metric.highest)
             result.metrics[metric_key(sample.name, key)] = estimate
             lines.append({"metric": metric.title, "sample": sample.name, **estimate.cells(), "rows": len(sample)})
-        if case.task.name == "binary" and (ranking := Ranking(sample.y, predictions, sample.design)).defined:
+        if ranking and ranking.defined:
             curves.append(_roc(ranking).assign(sample=sample.name))
             result.curves[metric_key(sample.name, "roc")] = list(enumerate(curves[-1]["events_flagged"]))
     result.tables["metrics"] = table = by_metric(lines)

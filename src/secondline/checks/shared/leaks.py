@@ -1,26 +1,34 @@
 """Columns that give the target away, alone or a few together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from secondline.case.case import Case
 from secondline.checks.step import Context, Resource
 from secondline.core.errors import NotApplicable
 from secondline.core.estimate import Estimate
+from secondline.core.settings import Settings
 from secondline.data.sample import Sample
-from secondline.stats.design import Statistic
+from secondline.stats.design import Design, Statistic
 from secondline.stats.determination import Determination
 
-MOST_ROWS = 40_000
 FEWEST_OF_A_CLASS = 20
+RARE = 500
+"""A sample keeps about this many rows of each class, where there are so many."""
 FEWEST_ROWS = 60
 MOST_CLASSES = 10
 SUSPECT = 0.9
 """The strength from which one column is a leak."""
 PLAUSIBLE = 0.75
 """The strength that a leak must be shown to exceed."""
+
+
+class ScanSettings(Settings):
+    most_rows: int = Field(40_000, ge=1_000)
+    """Of a larger sample, about this many random rows are searched for leaks."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +56,22 @@ def _searched(case: Case) -> Sample:
     return sample
 
 
-def _scan(context: Context[Any]) -> Scan:
+def _thinned(sample: Sample, classifies: bool, most: int, rng: np.random.Generator) -> Sample:
+    """Random rows. Of a class that would get too few, more are kept, and all are weighted to match."""
+    counts = np.bincount(sample.y.astype(np.intp)) if classifies and len(sample) > most else np.array([])
+    usual = most / len(sample)
+    chances = np.clip(min(RARE, most / max(len(counts), 1)) / np.maximum(counts, 1), usual, max(usual, 1))
+    if not (chances[counts > 0] > usual).any():
+        return sample.at_most(most, rng)
+    chance = chances[sample.y.astype(np.intp)]
+    rows = np.flatnonzero(rng.random(len(sample)) < chance)
+    thinned = sample.take(rows)
+    return replace(thinned, design=Design(thinned.weights / chance[rows], thinned.design.groups))
+
+
+def _scan(context: Context[ScanSettings]) -> Scan:
     case = context.case
-    sample = _searched(case).at_most(MOST_ROWS, context.rng("rows"))
+    sample = _thinned(_searched(case), case.task.classifies, context.settings.most_rows, context.rng("rows"))
     schema = case.schema.select(dict.fromkeys([*case.model.schema.names, *case.features.names]))
     fitting = sample.design.folds(2, context.rng("halves"), sample.y) == 0
     X, scoring = sample.matrix(schema), sample.design.take(~fitting)
@@ -95,5 +116,5 @@ def _leaks(context: Context[Any]) -> list[Strength]:
     return [each for each in (*scan.alone, *scan.together) if _size(each) >= SUSPECT] if scan else []
 
 
-LEAK_SCAN: Resource[Scan] = Resource(name="leak_scan", measure=_scan, requires=[_searched])
+LEAK_SCAN: Resource[Scan] = Resource(name="leak_scan", measure=_scan, settings=ScanSettings, requires=[_searched])
 LEAKS: Resource[list[Strength]] = Resource(name="leaks", measure=_leaks, wants=[LEAK_SCAN])
