@@ -11,7 +11,8 @@ from secondline.checks.step import Resource
 from secondline.pipeline import environment
 from secondline.pipeline.priority import Priorities
 from secondline.pipeline.privacy import scrub
-from secondline.pipeline.validation import Request, require_confined
+from secondline.pipeline.request import Request
+from secondline.pipeline.validation import require_confined
 from secondline.pipeline.workspace import Workspace
 
 

@@ -13,7 +13,8 @@ from support.study import INPUTS, Study, loans
 from secondline.core.faults import Fault
 from secondline.pipeline.cache import cached_files, trim
 from secondline.pipeline.dispatch import Dispatcher
-from secondline.pipeline.validation import Request, prepare
+from secondline.pipeline.request import Request
+from secondline.pipeline.validation import prepare
 from secondline.pipeline.worker import perform
 from secondline.pipeline.workspace import Workspace
 

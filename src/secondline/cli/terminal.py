@@ -10,13 +10,11 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from secondline.core.finding import Finding
-from secondline.core.outcome import Status
 from secondline.core.words import counted
-from secondline.report.folder import REPORT, RESULTS
-from secondline.report.record import Record
 
 if TYPE_CHECKING:
     from secondline.pipeline.run import Run
+    from secondline.report.record import Record
 
 _COLOURS = {"high": "bold red", "medium": "yellow", "low": "cyan", "info": "dim"}
 
@@ -33,19 +31,27 @@ def progress_display() -> Iterator[tuple[Callable[[int, int, str], None], Callab
     doing = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
     columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), doing)
     options = {"transient": True, "expand": True, "refresh_per_second": 2, "disable": not console.is_terminal}
-    with Progress(*columns, console=console, **options) as bar:  # type: ignore[arg-type]
-        task, tenths = bar.add_task("reading the data and the model", total=None), set()
+    bar = Progress(*columns, console=console, **options)  # type: ignore[arg-type]
+    task, tenths = bar.add_task(""), set()
 
-        def say(sentence: str) -> None:
-            console.print(sentence, soft_wrap=True)
+    def say(sentence: str) -> None:
+        console.print(sentence, soft_wrap=True)
 
-        def show(done: int, total: int, doing: str) -> None:
-            bar.update(task, completed=done, total=total, description=doing)
-            if not console.is_terminal and (tenth := 10 * done // max(total, 1)) not in tenths:
-                tenths.add(tenth)
-                say(f"{100 * done // max(total, 1):3d}% {doing}")
+    def show(done: int, total: int, doing: str) -> None:
+        """A total of 0 is not yet known."""
+        bar.update(task, completed=done, total=total or 1, description=doing)
+        # Not before now: its thread must not be running when the command forks.
+        bar.start()
+        if total and not console.is_terminal and (tenth := 10 * done // total) not in tenths:
+            tenths.add(tenth)
+            say(f"{100 * done // total:3d}% {doing}")
 
+    if console.is_terminal:
+        say("Starting...")
+    try:
         yield show, say
+    finally:
+        bar.stop()
 
 
 def finding_table(findings: Iterable[tuple[Finding, str]]) -> Table:
@@ -57,7 +63,10 @@ def finding_table(findings: Iterable[tuple[Finding, str]]) -> Table:
     return table
 
 
-def print_run(run: "Run", record: Record) -> None:
+def print_run(run: "Run", record: "Record") -> None:
+    from secondline.core.outcome import Status
+    from secondline.report.folder import REPORT, RESULTS
+
     console, outcome = plain_console(), record.outcome
     remarks = [(finding, "accepted" if record.acceptance(finding) else "") for finding in outcome.findings]
     console.print(finding_table(remarks) if remarks else "No findings.")

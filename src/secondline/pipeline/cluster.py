@@ -1,6 +1,7 @@
 """The Dask cluster of a run: local workers, or a team's scheduler once it is known to have what the run needs."""
 
 import pkgutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +20,23 @@ CONNECT_SECONDS = 20
 
 
 class LocalWorkers:
-    """They start in the background. By default there is one a core, as far as memory allows."""
+    """On standby until `begin`. By default there is one a core, as far as memory allows."""
 
-    def __init__(self, group: ProcessGroup, folder: Path, count: int | None, memory_limit: int | None) -> None:
-        count = count or max(1, min(cpu_count(), MOST_WORKERS, int(psutil.virtual_memory().total / BYTES_A_WORKER)))
-        self._group, self._file = group, folder / "scheduler"
-        self._process = group.start(f"{__package__}.programs.cluster", self._file, count, memory_limit or 0)
+    def __init__(self, group: ProcessGroup, count: int | None, *, fork: bool = False) -> None:
+        fitting = int(psutil.virtual_memory().total / BYTES_A_WORKER)
+        self._group, self._count = group, count or max(1, min(cpu_count(), MOST_WORKERS, fitting))
+        self._standby = (group.fork if fork else group.stand_by)(f"{__package__}.programs.cluster")
+
+    def begin(self, folder: Path, memory_limit: int | None) -> None:
+        self._file = folder / "scheduler"
+        self._standby.begin(self._file, self._count, memory_limit and int(memory_limit))
+
+    def dismiss(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            self._standby.process.kill()
 
     def address(self) -> str:
-        self._group.wait_until(self._file.exists, self._process, "The Dask cluster")
+        self._group.wait_until(self._file.exists, self._standby.process, "The Dask cluster")
         return self._file.read_text()
 
 

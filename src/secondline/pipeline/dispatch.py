@@ -4,6 +4,7 @@ import pickle
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -20,9 +21,9 @@ from secondline.core.outcome import Outcome, Status
 from secondline.pipeline.keys import Keys
 from secondline.pipeline.priority import Priorities
 from secondline.pipeline.privacy import scrubbed
-from secondline.pipeline.store import FileStore, save
+from secondline.pipeline.store import FileStore, load, save
 from secondline.pipeline.validation import Validation
-from secondline.pipeline.worker import LOST, Briefing, Ticket
+from secondline.pipeline.worker import LOST, SAMPLES, Briefing, Ticket
 
 Progress = Callable[[int, int, str], None]
 """Receives the steps settled, the steps in all, and what is being worked on."""
@@ -51,7 +52,6 @@ class Dispatcher:
 
     def run(self, client: Any, progress: Progress, settled: Callable[[], None]) -> None:
         """Call inside a flow. Each worker holds one unit, so that the most urgent one is always the next to start."""
-        self.brief()
         finished: SimpleQueue[Any] = SimpleQueue()
         running: dict[Any, Unit] = {}
         workers, last_seen = len(client.nthreads()), time.monotonic()
@@ -98,7 +98,11 @@ class Dispatcher:
         validation = self._validation
         for module in validation.own_modules:
             cloudpickle.register_pickle_by_value(module)
-        briefing = Briefing(validation.case, validation.agenda, validation.workspace.cache, validation.plan.time_limit)
+        samples, without_rows = self._briefing.with_name(SAMPLES), copy(validation.case)
+        save(validation.case.samples, samples)
+        # This process too gives up its own copy of the rows for the mapped one.
+        validation.case.samples, without_rows.samples = load(samples), {}
+        briefing = Briefing(without_rows, validation.agenda, validation.workspace.cache, validation.plan.time_limit)
         try:
             save(briefing, self._briefing)
         except (pickle.PicklingError, TypeError) as error:

@@ -27,6 +27,8 @@ _DEFAULTS = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "PREFECT_CLIENT_MAX_RETRIES": "3",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    # Each task would send a line to say that it has finished, which its state says too.
+    "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
     # A file in the workspace must not shadow a module in the processes started from it.
     "PYTHONSAFEPATH": "1",

@@ -10,6 +10,7 @@ from prefect import flow
 
 from secondline.checks.stages import STAGES
 from secondline.core.finding import Severity
+from secondline.pipeline.imports import lasting_objects
 
 ENTRYPOINT = f"{__name__}.validate"
 Stage = StrEnum("Stage", {name: name for name in STAGES}, module=__name__)  # type: ignore[misc]
@@ -38,6 +39,7 @@ def validate(
         alert_on: A finding this severe or worse emits the event secondline.finding. By default the plan's.
         timezone: Where the day of a run is reckoned.
     """
-    from secondline.pipeline.triggered import run_in_flow
+    with lasting_objects():
+        from secondline.pipeline.triggered import run_in_flow
 
     run_in_flow(plan, tuple(map(str, stages)), seed, data, model, as_of, alert_on, timezone)

@@ -59,7 +59,7 @@ class Keys(dict[str, StepKey]):
         rows, schema = step.parts_read(case)
         # A group's code depends on which groups the other samples hold. Its rank among these rows does not.
         design = (rows.weights, rows.design.groups is not None and rows.design.units, rows.design.counts)
-        content = (rows.name, rows.matrix(schema), rows.y, rows.time, design)
+        content = (rows.name, tuple(map(rows.column, schema.names)), rows.y, rows.time, design)
         return _content((case.task, sorted(case.monotone.items()), schema.columns, content))
 
 

@@ -16,7 +16,7 @@ from secondline.core.errors import BadInput
 from secondline.core.faults import Fault, cause_of
 from secondline.core.libraries import library_versions
 from secondline.core.outcome import Status
-from secondline.core.result import metric_key
+from secondline.core.result import Result, metric_key
 from secondline.pipeline.cache import cache_limit, trim
 from secondline.pipeline.cluster import LocalWorkers, require_fit_cluster, require_route_to_api
 from secondline.pipeline.dispatch import Dispatcher, Progress
@@ -25,6 +25,7 @@ from secondline.pipeline.privacy import scrubbed
 from secondline.pipeline.processes import ProcessGroup
 from secondline.pipeline.store import load
 from secondline.pipeline.validation import Validation
+from secondline.report.drawing import Drawings
 from secondline.report.folder import write_folder
 from secondline.report.record import Record
 from secondline.tracking.scribe import Scribe
@@ -35,14 +36,16 @@ _FITTED_MODELS = {"benchmarks": "performance.benchmark", "challengers": "interpr
 
 
 @contextmanager
-def opened_run(validation: Validation, out: Path | None, workers: int | None, progress: Progress) -> Iterator["Run"]:
-    """Checks what the run needs beyond its input. Whatever it starts ends with the block, or with the process."""
+def opened_run(
+    validation: Validation, group: ProcessGroup, cluster: LocalWorkers, out: Path | None, progress: Progress
+) -> Iterator["Run"]:
+    """Checks what the run needs beyond its input. The group is closed with the block."""
     workspace, limit = validation.workspace, cache_limit()
     results = workspace.root / "results" / metric_key(validation.plan.name)
     require_writable(workspace.state, "The workspace")
     require_writable(out or results, "The result folder")
-    with workspace.claim() as folder, ProcessGroup(workspace.log_file(folder.name)) as group:
-        run = Run(validation, folder, group, out or results / folder.name, workers, progress)
+    with workspace.claim(group.log.stem) as folder, group:
+        run = Run(validation, folder, group, cluster, out or results / folder.name, progress)
         try:
             yield run
         except BaseException as error:
@@ -55,6 +58,7 @@ def opened_run(validation: Validation, out: Path | None, workers: int | None, pr
                 ) from error
             raise
     trim(workspace, limit)
+    workspace.trim_logs()
 
 
 def require_writable(folder: Path, what: str) -> None:
@@ -71,8 +75,8 @@ class Run:
         validation: Validation,
         folder: Path,
         group: ProcessGroup,
+        cluster: LocalWorkers,
         out: Path,
-        workers: int | None,
         progress: Progress,
     ) -> None:
         self.validation, self.folder, self.group, self.out, self.progress = validation, folder, group, out, progress
@@ -85,12 +89,16 @@ class Run:
         self._logged: set[str] = set()
         built_in = set(built_in_checks())
         self._own_checks = [check for check in validation.agenda.checks if check not in built_in]
-        self._workers = None
+        self._drawings = Drawings()
+        group.log.parent.mkdir(exist_ok=True)
         plan = validation.plan
+        self._workers = cluster if self.dispatcher.waiting and not plan.cluster else None
+        if self._workers:
+            cluster.begin(folder, plan.memory_limit)
+        else:
+            cluster.dismiss()
         if self.dispatcher.waiting and plan.cluster:
             require_fit_cluster(plan.cluster, folder)
-        elif self.dispatcher.waiting:
-            self._workers = LocalWorkers(group, folder, workers, plan.memory_limit)
 
     def open_tracking(self) -> None:
         """MLflow is imported here, and then set up and written to beside the work."""
@@ -143,6 +151,7 @@ class Run:
         self._log_finished_steps()
         if not self.dispatcher.waiting:
             return
+        self.dispatcher.brief()
         address = self._workers.address() if self._workers else self.validation.plan.cluster
         # Not through DaskTaskRunner, which fails on a scheduler that has no dashboard.
         with closing(PrefectDaskClient(address, set_as_default=False)) as client:
@@ -163,11 +172,16 @@ class Run:
                 with self.group.log.open("a", encoding="utf-8") as log:
                     log.write(f"{name} ({file}) failed: {receipt.reason}\n{receipt.trace}\n\n")
             elif receipt.status is Status.DONE and isinstance(step, Check):
-                self.scribe.later(self.tracked.log_check, step, load(self.dispatcher.store.path((name, None))))
+                self.scribe.later(self._log_check, step, self.dispatcher.store[name, None])
             elif receipt.status is Status.DONE and name in _FITTED_MODELS:
-                self.scribe.later(
-                    self.tracked.log_models, self.dispatcher.store[name, None], _FITTED_MODELS[name], library_versions()
-                )
+                self.scribe.later(self._log_models, name)
+
+    def _log_check(self, check: Check, result: Result) -> None:
+        self.tracked.log_check(check.name, result, self._drawings.of(check, result))
+
+    def _log_models(self, name: str) -> None:
+        """Loaded apart from the store, which would hold them to the end."""
+        self.tracked.log_models(load(self.dispatcher.store.path((name, None))), _FITTED_MODELS[name])
 
     def _record(self) -> Record:
         validation, outcome = self.validation, self.dispatcher.outcome()
@@ -176,7 +190,7 @@ class Run:
             earlier = self.scribe.now(self.tracked.exchange_periods, validation.series, period)
             history = add_history(outcome, validation, earlier or [period])
             self._own_checks.append(history)
-            self.scribe.later(self.tracked.log_check, history, outcome.results[history.name])
+            self.scribe.later(self._log_check, history, outcome.results[history.name])
         return Record(
             name=validation.plan.name,
             outcome=outcome,
@@ -187,6 +201,7 @@ class Run:
             prefect={"flow_run_id": str(self.flow_run)},
             period=str(validation.period or ""),
             policy=validation.agenda.policy,
+            drawn=self._drawings,
         )
 
     def _publish(self, record: Record) -> None:

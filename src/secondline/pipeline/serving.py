@@ -12,10 +12,10 @@ import psutil
 
 from secondline.core.faults import Fault, without_passwords
 from secondline.pipeline.environment import LOOPBACK
-from secondline.pipeline.prefect_api import require_team_api, start_server, team_api, wait_for_http
-from secondline.pipeline.processes import Process, ProcessGroup, ask_to_stop, listen
+from secondline.pipeline.prefect_api import LocalServer, require_team_api, team_api, use_workspace_home, wait_for_http
+from secondline.pipeline.processes import ProcessGroup, ask_to_stop, has_ended, listen
 from secondline.pipeline.run import require_writable
-from secondline.pipeline.workspace import Workspace, new_name
+from secondline.pipeline.workspace import Workspace
 from secondline.tracking.store import UI_VARIABLE, Store
 
 
@@ -23,13 +23,13 @@ from secondline.tracking.store import UI_VARIABLE, Store
 class Service:
     addresses: dict[str, str]
     log: Path
-    members: dict[str, Process]
+    members: dict[str, psutil.Process]
 
     def watch(self) -> None:
         """Until Ctrl-C. Raises Fault if a member ends first."""
         while True:
             for name, member in self.members.items():
-                if member.poll() is not None:
+                if has_ended(member):
                     raise Fault(f"{name} has stopped: see {self.log}.")
             time.sleep(0.5)
 
@@ -47,17 +47,19 @@ def serving(workspace: Workspace, prefect_port: int, mlflow_port: int, runs_at_o
             os.environ[UI_VARIABLE] = f"http://{LOOPBACK}:{mlflow_port}"
         tracking.require_reachable()
         if not own_prefect:
-            require_team_api(workspace)
-        group = stack.enter_context(ProcessGroup(workspace.log_file(f"{new_name()}-serve")))
+            use_workspace_home(workspace)
+            require_team_api()
+        group = stack.enter_context(ProcessGroup(workspace.new_log("-serve")))
         members = {}
-        if prefect_socket:
-            members["The Prefect server"] = start_server(group, workspace, prefect_socket, with_ui=True)
+        if prefect := prefect_socket and LocalServer(group, workspace, prefect_socket, with_ui=True):
+            prefect.begin()
+            members["The Prefect server"] = prefect.process
         if tracking.is_local:
             members["The MLflow UI"] = _start_mlflow_ui(group, tracking, mlflow_port)
         servers = list(members.values())
         stack.callback(ask_to_stop, servers, 2)
-        if own_prefect:
-            wait_for_http(group, members["The Prefect server"], f"{team_api()}/health", "The Prefect server")
+        if prefect:
+            prefect.wait()
         ready = Path(stack.enter_context(tempfile.TemporaryDirectory()), "ready")
         members["The runner"] = runner = group.start(f"{__package__}.programs.runner", ready, runs_at_once, own_prefect)
         stack.callback(_stop_runs, runner)
@@ -68,7 +70,7 @@ def serving(workspace: Workspace, prefect_port: int, mlflow_port: int, runs_at_o
         yield Service({"Prefect": prefect_ui, "MLflow": tracking.ui or tracking.shown}, group.log, members)
 
 
-def _start_mlflow_ui(group: ProcessGroup, tracking: Store, port: int) -> Process:
+def _start_mlflow_ui(group: ProcessGroup, tracking: Store, port: int) -> psutil.Process:
     tracking.client()
     options = [
         "--backend-store-uri",
@@ -84,11 +86,11 @@ def _start_mlflow_ui(group: ProcessGroup, tracking: Store, port: int) -> Process
     return group.start("mlflow", "server", *options, env=unused | {"MLFLOW_LOGGING_LEVEL": "ERROR"})
 
 
-def _stop_runs(runner: Process) -> None:
+def _stop_runs(runner: psutil.Process) -> None:
     """Runs in progress get a moment to close their records, while the servers still answer."""
     with suppress(psutil.NoSuchProcess):
         runs = psutil.Process(runner.pid).children()
         for run in runs:
             run.terminate()
         psutil.wait_procs(runs, timeout=5)
-    runner.kill()
+        runner.kill()

@@ -13,6 +13,7 @@ from secondline.checks.execution import Address, Receipt
 from secondline.core.files import digest, replacing
 
 _ALIGNMENT = 64
+LARGE_BYTES = 20_000_000
 
 
 def save(value: Any, path: Path, label: Any = None) -> None:
@@ -69,6 +70,12 @@ class FileStore(Mapping[Address, Any]):
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
         return receipt
+
+    def forget_large_values(self) -> None:
+        """Of steps that this store has no key for. Small ones are worth keeping for later units."""
+        wanted = {self.path((step, None)) for step in self._keys}
+        for path in [path for path in self._loaded if path not in wanted and path.stat().st_size > LARGE_BYTES]:
+            del self._loaded[path]
 
     def __getitem__(self, address: Address) -> Any:
         path = self.path(address)

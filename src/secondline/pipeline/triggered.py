@@ -12,8 +12,12 @@ from prefect.context import FlowRunContext
 
 from secondline.core.finding import Severity
 from secondline.core.outcome import Status
+from secondline.pipeline.cluster import LocalWorkers
+from secondline.pipeline.imports import lasting_objects
+from secondline.pipeline.processes import ProcessGroup
+from secondline.pipeline.request import Request
 from secondline.pipeline.run import Run, opened_run
-from secondline.pipeline.validation import Request, prepare, remote_notices, require_confined
+from secondline.pipeline.validation import prepare, remote_notices, require_confined
 from secondline.pipeline.workspace import Workspace
 from secondline.plan.deployment import prefect_name
 
@@ -51,9 +55,13 @@ def run_in_flow(
     require_confined(request, parsed, workspace)
     for notice in remote_notices(parsed, workspace):
         get_run_logger().info("%s", notice)
-    with opened_run(prepare(request, parsed, workspace, due), None, None, lambda *_: None) as run:
-        run.open_tracking()
-        _conduct(run, flow_run.id)
+    with ProcessGroup(workspace.new_log()) as group:
+        # Not forked, since Prefect's threads are running.
+        cluster = LocalWorkers(group, None)
+        with opened_run(prepare(request, parsed, workspace, due), group, cluster, None, lambda *_: None) as run:
+            with lasting_objects():
+                run.open_tracking()
+            _conduct(run, flow_run.id)
 
 
 def _conduct(run: Run, flow_run: UUID) -> None:

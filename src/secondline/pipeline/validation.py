@@ -5,20 +5,18 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from secondline.case.case import Case
 from secondline.case.fingerprint import predictions_fingerprint, sample_fingerprint
 from secondline.checks.agenda import Agenda
 from secondline.core.faults import without_passwords
 from secondline.core.files import digest, file_digest
-from secondline.core.finding import Severity
+from secondline.pipeline.request import Request
 from secondline.pipeline.versions import own_modules
 from secondline.pipeline.workspace import Workspace
 from secondline.plan.building import build_agenda, build_case
 from secondline.plan.plan import Plan
-from secondline.plan.reach import dated_samples, model_store, overridden, plan_paths, remote_services
-from secondline.plan.reading import read_plan
+from secondline.plan.reach import dated_samples, model_store, plan_paths, remote_services
 from secondline.plan.review import ReviewKeys
 from secondline.plan.service import ServiceKeys
 from secondline.tracking.registry import Registered
@@ -34,26 +32,6 @@ _BESIDE_THE_CASE = {
     *ServiceKeys.model_fields,
     *ReviewKeys.model_fields,
 }
-
-
-@dataclass(frozen=True)
-class Request:
-    """A plan's file, and what takes the place of its settings in this run."""
-
-    plan: Path
-    stages: tuple[str, ...] = ()
-    seed: int | None = None
-    data: Path | None = None
-    model: Path | None = None
-    as_of: date | None = None
-    alert_on: Severity | None = None
-    cluster: str | None = None
-
-    def read(self) -> Plan:
-        changes: dict[str, Any] = {"seed": self.seed, "alert_on": self.alert_on, "cluster": self.cluster}
-        changes["stages"] = self.stages or None
-        plan = overridden(read_plan(self.plan), data=self.data, model=self.model)
-        return plan.model_copy(update={key: value for key, value in changes.items() if value is not None})
 
 
 @dataclass(frozen=True)
@@ -88,20 +66,21 @@ class Validation:
         return digest(plan, str(request.data), str(request.model))[:16]
 
 
-def service_notices(workspace: Workspace, cluster: str | None = None) -> list[str]:
+def service_notices(workspace: Workspace, cluster: str | None = None, own_server: bool = False) -> list[str]:
     """A sentence for each of the team's services that is used in place of a local one."""
     tracking = Store.of(workspace.mlruns)
     services = {
-        "Prefect server": without_passwords(os.environ.get("PREFECT_API_URL", "")),
+        "Prefect server": "" if own_server else without_passwords(os.environ.get("PREFECT_API_URL", "")),
         "MLflow store": "" if tracking.is_local else tracking.shown,
         "Dask scheduler": cluster,
     }
     return [f"Using the {name} at {where}." for name, where in services.items() if where]
 
 
-def remote_notices(plan: Plan, workspace: Workspace) -> list[str]:
+def remote_notices(plan: Plan, workspace: Workspace, own_server: bool = False) -> list[str]:
     """What a run says before it connects to anything that it did not start."""
-    return [*service_notices(workspace, plan.cluster), *(f"Reading from {where}." for where in remote_services(plan))]
+    sources = [f"Reading from {where}." for where in remote_services(plan)]
+    return service_notices(workspace, plan.cluster, own_server) + sources
 
 
 def require_confined(request: Request, plan: Plan, workspace: Workspace) -> None:

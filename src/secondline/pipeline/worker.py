@@ -7,20 +7,22 @@ import threading
 from collections import ChainMap
 from dataclasses import dataclass, field
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from secondline.case.case import Case
 from secondline.checks.agenda import Agenda
-from secondline.checks.catalogue import built_in_checks
 from secondline.checks.execution import Receipt, Unit, execute
 from secondline.core.faults import Fault, cause_of
 from secondline.core.outcome import Status
+from secondline.core.runtime import threads
 from secondline.pipeline.privacy import scrubbed
 from secondline.pipeline.store import FileStore, load
 
 ATTEMPTS = 2
+SAMPLES = "samples.pickle"
 LOST = "Its worker died twice while running it, most likely for lack of memory."
 
 # A process has one time limit, and several libraries cannot be called from two threads.
@@ -29,7 +31,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True)
 class Briefing:
-    """What all units of a run share. It is one file, which each worker maps once."""
+    """What all units of a run share. The Case's samples lie in a file beside it, which every process maps."""
 
     case: Case
     agenda: Agenda
@@ -46,13 +48,6 @@ class Ticket:
     """Of the unit's step and of what that declares."""
 
 
-def import_ahead() -> None:
-    """While the Prefect server starts, load what every worker of a default run will need."""
-    built_in_checks()
-    for library in ("lightgbm", "xgboost", "numba", "sklearn.ensemble"):
-        import_module(library)
-
-
 def perform(pickled: bytes) -> Receipt:
     """Dask hands a unit out again when its worker dies. Each attempt leaves a file, which tells the next why."""
     ticket: Ticket = pickle.loads(pickled)
@@ -62,6 +57,7 @@ def perform(pickled: bytes) -> Receipt:
         except Exception as error:
             raise Fault(f"A worker cannot load the model or the checks: {cause_of(error)}.") from None
         store = FileStore(briefing.cache, ticket.keys, briefing.loaded)
+        store.forget_large_values()
         if finished := store.receipt(ticket.unit.address):
             return finished
         try:
@@ -109,5 +105,8 @@ def _briefed(path: Path) -> Briefing:
     # A team's workers may have been started without it, and each would then use every core.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     briefing: Briefing = load(path)
+    briefing.case.samples = load(path.with_name(SAMPLES))
     briefing.case.model.limit_threads()
+    # Libraries that were loaded before the fork have already counted the cores.
+    threadpool_limits(threads())
     return briefing

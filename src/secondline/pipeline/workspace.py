@@ -44,17 +44,18 @@ class Workspace:
             raise BadInput(f"{path} lies outside the workspace, which is all that a served run may read.")
         return resolved
 
-    def log_file(self, name: str) -> Path:
-        folder = self.state / "logs"
-        folder.mkdir(parents=True, exist_ok=True)
-        for old in sorted(folder.glob("*.log"))[:-LOGS_KEPT]:
+    def new_log(self, suffix: str = "") -> Path:
+        """Where the log of a run or a service will go. Nothing is made yet."""
+        return self.state / "logs" / f"{new_name()}{suffix}.log"
+
+    def trim_logs(self) -> None:
+        for old in sorted(self.state.glob("logs/*.log"))[:-LOGS_KEPT]:
             old.unlink(missing_ok=True)
-        return folder / f"{name}.log"
 
     @contextmanager
-    def claim(self) -> Iterator[Path]:
+    def claim(self, name: str = "") -> Iterator[Path]:
         """A folder for one run. The system drops its lock when the process dies, which tells later runs."""
-        folder = self.state / "running" / new_name()
+        folder = self.state / "running" / (name or new_name())
         with self._gate():
             folder.mkdir(parents=True)
             lock = FileLock(folder / "lock")

@@ -30,6 +30,14 @@ def draw(check: Check, result: Result) -> Drawing:
     return Drawing(tuple(charts), problem)
 
 
-def draw_outcome(outcome: Outcome, checks: Iterable[Check]) -> dict[str, Drawing]:
-    results = outcome.results
-    return {check.name: draw(check, results[check.name]) for check in checks if check.name in results}
+class Drawings(dict[str, Drawing]):
+    """The charts of one Outcome by check, each drawn once."""
+
+    def of(self, check: Check, result: Result) -> Drawing:
+        if check.name not in self:
+            self[check.name] = draw(check, result)
+        return self[check.name]
+
+    def of_all(self, outcome: Outcome, checks: Iterable[Check]) -> dict[str, Drawing]:
+        results = outcome.results
+        return {check.name: self.of(check, results[check.name]) for check in checks if check.name in results}

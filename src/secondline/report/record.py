@@ -12,7 +12,7 @@ from secondline.checks.step import Check
 from secondline.core.finding import Finding, Kind, Severity
 from secondline.core.outcome import Outcome
 from secondline.plan.review import Acceptance, ReviewKeys
-from secondline.report.drawing import Drawing, draw_outcome
+from secondline.report.drawing import Drawing, Drawings
 
 
 @dataclass
@@ -38,16 +38,18 @@ class Record:
     """The charts of a team's own checks, kept for the same reason."""
     first_drawings: dict[str, Drawing] = field(default_factory=dict)
     """The charts as the run drew them, for checks that a later release has dropped or changed."""
+    drawn: Drawings = field(default_factory=Drawings, compare=False, repr=False)
+    """The charts that this process has drawn so far."""
 
     def adopt(self, own_checks: Sequence[Check]) -> None:
         """Keep what a later reader needs of the checks that ran."""
         ran = [check for check in (*built_in_checks(), *own_checks) if check.name in self.outcome.results]
         self.kinds = kinds_of(ran) | self.kinds
-        self.own_drawings |= draw_outcome(self.outcome, own_checks)
+        self.own_drawings |= self.drawn.of_all(self.outcome, own_checks)
 
     def drawings(self) -> dict[str, Drawing]:
         """The charts of every check that ran, by its name."""
-        fresh = draw_outcome(self.outcome, built_in_checks())
+        fresh = self.drawn.of_all(self.outcome, built_in_checks())
         good = {name: drawing for name, drawing in fresh.items() if not drawing.problem}
         return fresh | self.first_drawings | good | self.own_drawings
 

@@ -8,18 +8,17 @@ from pathlib import Path
 
 from secondline.charts import still
 from secondline.charts.chart import Spec
-from secondline.checks.step import Check
 from secondline.core.files import digest, write_text
 from secondline.core.result import Result, metric_key
-from secondline.report.drawing import draw
+from secondline.report.drawing import Drawing
 from secondline.report.spreadsheet import as_csv
 
 
-def write_check(check: Check, result: Result, folder: Path, cache: Path) -> None:
-    stem = metric_key(*check.name.split("."))
+def write_check(check: str, result: Result, drawing: Drawing, folder: Path, cache: Path) -> None:
+    stem = metric_key(*check.split("."))
     for name, table in result.tables.items():
         write_text(folder / "tables" / f"{stem}.{metric_key(name)}.csv", as_csv(table))
-    for number, chart in enumerate(draw(check, result).charts, start=1):
+    for number, chart in enumerate(drawing.charts, start=1):
         if image := _image(chart.spec, cache):
             (folder / "charts").mkdir(parents=True, exist_ok=True)
             shutil.copyfile(image, folder / "charts" / f"{stem}.{number}.svg")

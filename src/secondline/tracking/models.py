@@ -5,6 +5,7 @@ from pathlib import Path
 import mlflow.sklearn
 
 from secondline.checks.shared.benchmarks import Benchmark
+from secondline.core.libraries import library_versions
 from secondline.models.benchmarks import INTERPRETABLE
 from secondline.models.benchmarks.export import standalone
 
@@ -12,9 +13,9 @@ _NEEDED = ("scikit-learn", "pandas", "numpy", "lightgbm", "xgboost", "xgboost-cp
 _FOR_INTERPRETABLE = ("secondline", "interpret-core")
 
 
-def save_benchmark(benchmark: Benchmark, versions: dict[str, str], folder: Path) -> None:
+def save_benchmark(benchmark: Benchmark, folder: Path) -> None:
     """Without an input example, which would be a row of the data."""
-    model = benchmark.model
+    model, versions = benchmark.model, library_versions()
     needed = (*_NEEDED, *(_FOR_INTERPRETABLE if benchmark.name in INTERPRETABLE else ()))
     mlflow.sklearn.save_model(
         standalone(model),

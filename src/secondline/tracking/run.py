@@ -13,11 +13,11 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunT
 from mlflow.exceptions import MlflowException
 
 from secondline.checks.shared.benchmarks import Benchmark
-from secondline.checks.step import Check
 from secondline.core.faults import Fault
 from secondline.core.files import digest
 from secondline.core.result import Result, metric_key
 from secondline.plan.review import ReviewKeys
+from secondline.report.drawing import Drawing
 from secondline.report.folder import REPORT, RESULTS
 from secondline.report.forms import FORMS
 from secondline.report.record import Record
@@ -60,18 +60,18 @@ class TrackedRun:
         )
         return {"Report": f"{page}/artifacts/{REPORT}{view}", "MLflow run": page + view} if self._store.ui else {}
 
-    def log_check(self, check: Check, result: Result) -> None:
-        write_check(check, result, self._folder / "check", self._cache)
+    def log_check(self, check: str, result: Result, drawing: Drawing) -> None:
+        write_check(check, result, drawing, self._folder / "check", self._cache)
         self._upload(self._id, self._folder / "check")
 
-    def log_models(self, benchmarks: Mapping[str, Benchmark], keys: str, versions: dict[str, str]) -> None:
+    def log_models(self, benchmarks: Mapping[str, Benchmark], keys: str) -> None:
         """`keys` is the prefix of their metrics."""
         for name, benchmark in benchmarks.items():
             self._children[f"{keys}.{name}."] = child = self._create(name, {"mlflow.parentRunId": self._id})
             self._log(
                 child, {}, {"model": benchmark.title, **{metric_key(k): v for k, v in benchmark.settings.items()}}
             )
-            save_benchmark(benchmark, versions, self._folder / "benchmark" / "model")
+            save_benchmark(benchmark, self._folder / "benchmark" / "model")
             self._upload(child, self._folder / "benchmark")
 
     def exchange_periods(self, series: str, period: Period) -> list[Period]:

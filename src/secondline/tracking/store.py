@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from secondline.core.faults import Fault, cause_of
 from secondline.core.urls import masked, without_secrets
-from secondline.tracking.databases import setting_up
+from secondline.tracking.databases import Blank, setting_up
 
 UI_VARIABLE, DEFAULT_UI = "SECONDLINE_MLFLOW_UI", "http://127.0.0.1:5000"
 _SQLITE = "sqlite:///"
@@ -50,11 +50,14 @@ class Store:
         return (os.environ.get(UI_VARIABLE) or own).rstrip("/")
 
     def client(self) -> Any:
-        from mlflow import MlflowClient
+        from mlflow import MlflowClient, __version__
 
         if not self.uri.startswith(_SQLITE):
             return MlflowClient(self.uri, self.uri)
-        with setting_up(Path(self.uri.removeprefix(_SQLITE))):
+        # MLflow makes its default experiment again, with a folder in this workspace.
+        with setting_up(
+            Path(self.uri.removeprefix(_SQLITE)), Blank(f"mlflow-{__version__}", "DELETE FROM experiments")
+        ):
             return MlflowClient(self.uri, self.uri)
 
     def require_reachable(self) -> None:

@@ -28,13 +28,11 @@ def command(
 ) -> None:
     """Validate a model: one Prefect flow on Dask, logged to MLflow."""
     from secondline.pipeline.environment import prepare_environment
-    from secondline.pipeline.imports import lasting_objects
 
     prepare_environment()
-    with lasting_objects():
-        from secondline.cli.terminal import print_run, progress_display
-        from secondline.pipeline.local import run_locally
-        from secondline.pipeline.validation import Request
+    from secondline.cli.terminal import print_run, progress_display
+    from secondline.pipeline.local import run_locally
+    from secondline.pipeline.request import Request
 
     stages = tuple(name.strip() for listed in stage or () for name in listed.split(","))
     request = Request(plan, stages, as_of=as_of.date() if as_of else None, cluster=cluster)

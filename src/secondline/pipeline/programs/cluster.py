@@ -1,15 +1,30 @@
-"""A Dask scheduler and its workers on loopback. It writes its address to a file, and runs until it is killed."""
+"""A Dask scheduler and its workers on loopback. It writes their address to a file, and runs until it is killed.
+
+This process imports the libraries once and forks the others, which saves each several seconds and most of its
+memory. Dask's nanny would start each afresh, and count the mapped data, which all share, against each one's limit.
+"""
 
 import asyncio
+import multiprocessing
 import os
-import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from pathlib import Path
+from typing import Any
 
 import dask
-from distributed import Nanny, Scheduler, Worker
+import psutil
+from distributed import Scheduler, Worker
 
 from secondline.core.files import write_text
 from secondline.pipeline.environment import LOOPBACK
+from secondline.pipeline.imports import import_for_workers, import_shared
+from secondline.pipeline.processes import FORKS
+
+import_shared()
 
 _SETTINGS = {
     # Compiled code can hold the interpreter for minutes. The time limit, not a missed heartbeat, stops a task.
@@ -20,25 +35,13 @@ _SETTINGS = {
     "worker.memory.target": False,
     "worker.memory.spill": False,
     "worker.memory.pause": False,
-    # A model may start processes of its own.
-    "worker.daemon": False,
     "worker.profile.enabled": False,
     "admin.tick.interval": "1s",
     "admin.system-monitor.interval": "10s",
     "admin.system-monitor.gil.enabled": False,
-    "nanny.pre-spawn-environ": {
-        # Dask's default makes glibc hand every large temporary array back to the system, and fault it in again.
-        "MALLOC_TRIM_THRESHOLD_": 2**27,
-        "MALLOC_MMAP_THRESHOLD_": 2**25,
-    },
 }
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
-_IMPORT_AHEAD = """
-from secondline.pipeline.imports import lasting_objects
-with lasting_objects():
-    import prefect.task_engine, prefect_dask, secondline.pipeline.flow, secondline.pipeline.tasks
-    {more}
-"""
+_SECONDS_BETWEEN_WEIGHINGS = 0.1
 
 
 class WithoutPages:
@@ -54,31 +57,58 @@ class QuietWorker(WithoutPages, Worker):
     pass
 
 
-async def main(address_file: Path, workers: int, memory_limit: int) -> None:
-    # Dask lets an inherited count win, and workers that each spin on every core are several times slower.
+def main(address_file: Path, count: int, memory_limit: int | None) -> None:
+    # Workers that each spin on every core are several times slower.
     os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
+    bound, joined = address_file.with_suffix(".bound"), [address_file.with_suffix(f".{n}") for n in range(count)]
+    scheduler = _start(bound, QuietScheduler, dashboard=False)
+    import_for_workers()
+    _wait_for([bound], [scheduler])
+
+    def start_worker(number: int) -> BaseProcess:
+        return _start(joined[number], QuietWorker, scheduler_ip=bound.read_text(), nthreads=1, memory_limit=0)
+
+    workers = [start_worker(number) for number in range(count)]
+    _wait_for(joined, [scheduler, *workers])
+    write_text(address_file, bound.read_text())
+    while scheduler.is_alive():
+        for number, worker in enumerate(workers):
+            if not worker.is_alive():
+                workers[number] = start_worker(number)
+            elif memory_limit and own_memory(worker.pid) > memory_limit:
+                worker.kill()
+        wait([each.sentinel for each in (scheduler, *workers)], _SECONDS_BETWEEN_WEIGHINGS)
+
+
+def own_memory(pid: int | None) -> int:
+    """Without the pages of mapped files, which the system can drop at will."""
+    with suppress(psutil.Error):
+        memory = psutil.Process(pid).memory_info()
+        return memory.rss - getattr(memory, "shared", 0)
+    return 0
+
+
+def _start(address_file: Path, server: Callable[..., Any], **options: object) -> BaseProcess:
+    context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
+    process = context.Process(target=_serve, args=(address_file, server, options))
+    process.start()
+    return process
+
+
+def _serve(address_file: Path, server: Callable[..., Any], options: dict[str, object]) -> None:
+    async def serve() -> None:
+        started = await server(host=LOOPBACK, **options)
+        write_text(address_file, started.address)
+        await started.finished()
+
     dask.config.set({f"distributed.{key}": value for key, value in _SETTINGS.items()})
     dask.config.set({"temporary-directory": str(address_file.parent)})
-    scheduler = await QuietScheduler(host=LOOPBACK, dashboard=False)
-    preload = _IMPORT_AHEAD.format(more="import secondline.pipeline.worker as worker; worker.import_ahead()")
-    nannies = [
-        Nanny(
-            scheduler.address,
-            host=LOOPBACK,
-            nthreads=1,
-            memory_limit=memory_limit,
-            preload=[preload],
-            worker_class=QuietWorker,
-        )
-        for _ in range(workers)
-    ]
-    starting = asyncio.gather(*(nanny.start() for nanny in nannies))
-    # The scheduler unpickles each task. It imports what that needs while the workers do.
-    await asyncio.to_thread(exec, _IMPORT_AHEAD.format(more=""), {})
-    await starting
-    write_text(address_file, scheduler.address)
-    await scheduler.finished()
+    asyncio.run(serve())
 
 
-if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])))
+def _wait_for(files: list[Path], processes: list[BaseProcess]) -> None:
+    while not all(file.exists() for file in files):
+        if not all(process.is_alive() for process in processes):
+            # Not sys.exit, which would wait for the others.
+            os._exit(1)
+        time.sleep(0.01)
