@@ -1,9 +1,9 @@
 """When the engine must stand aside, and what must not change its figures."""
 
-import pickle
 import subprocess
 import sys
 
+import cloudpickle
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -12,15 +12,18 @@ import xgboost
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, SplineTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 from support.tree_models import awkward_data, both_paths, encoded, fitted
 
 from secondline.api import attribution, effects
 from secondline.api.inputs import as_model
 from secondline.explain.predictor import Predictor
+from secondline.explain.shapley import baseline_shap
+from secondline.trees.shapley import TreeGame
 
 
 class Shifted(lightgbm.LGBMRegressor):
@@ -62,24 +65,73 @@ def test_native_boosters_and_levels_in_another_order(name):
 
 
 @pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
-@pytest.mark.parametrize("kind", ["bare", "amount", "first class", "classes", "mixed"])
-def test_a_networks_altered_rows_are_scored_as_the_model_scores_them(kind):
+@pytest.mark.parametrize(
+    "kind", ["bare", "amount", "first class", "classes", "mixed", "logistic", "softmax", "counts", "splines", "capped"]
+)
+def test_weights_score_altered_rows_as_the_model_does(kind):
     X, y = awkward_data(0)
     settings = {"hidden_layer_sizes": (8, 4), "max_iter": 5, "random_state": 0}
     scaled = TransformedTargetRegressor(MLPRegressor(activation="tanh", **settings), transformer=StandardScaler())
+    numbers, classes = X[["a", "count", "single"]].astype(float), np.digitize(y, [0, 2])
+    # The cap lies beyond every row, and within reach of the altered ones.
+    capped = FunctionTransformer(lambda X: X.clip(upper=numbers.max() + 1, axis=1))
     X, y, estimator = {
-        "bare": (X[["a", "count", "single"]].astype(float), y, MLPRegressor(**settings)),
+        "bare": (numbers, y, MLPRegressor(**settings)),
         "amount": (X, y, make_pipeline(encoded(), scaled)),
         "first class": (X, y > 1, make_pipeline(encoded(), MLPClassifier(**settings))),
-        "classes": (X, np.digitize(y, [0, 2]), make_pipeline(encoded(), MLPClassifier(**settings))),
+        "classes": (X, classes, make_pipeline(encoded(), MLPClassifier(**settings))),
         "mixed": (X, y, make_pipeline(encoded(), PCA(), MLPRegressor(**settings))),
+        "logistic": (X, y > 1, make_pipeline(encoded(), LogisticRegression())),
+        "softmax": (X, classes, make_pipeline(encoded(), LogisticRegression())),
+        "counts": (X, classes.astype(float), make_pipeline(encoded(), PoissonRegressor())),
+        "splines": (numbers, y, make_pipeline(SplineTransformer(), Ridge())),
+        "capped": (numbers, y, make_pipeline(capped, Ridge())),
     }[kind]
     model, matrix, _ = as_model(estimator.fit(X, y), X, positive=False if kind == "first class" else None)
-    fast, general = pickle.loads(pickle.dumps(Predictor(model, matrix))), Predictor(model, matrix, engine=False)
+    fast, general = (
+        cloudpickle.loads(cloudpickle.dumps(Predictor(model, matrix))),
+        Predictor(model, matrix, engine=False),
+    )
     assert (fast.perceptron is None) == (kind == "mixed")
     columns = [X.shape[1] - 1, 1]
     for values in (matrix[:3, None, columns], matrix[None, ::-1, columns]):
-        assert np.allclose(*(each.hold(matrix).output(columns, values) for each in (fast, general)), atol=1e-6)
+        assert np.allclose(*(each.hold(matrix).output(columns, values) for each in (fast, general)), atol=1e-5)
+    matrix[:, model.schema.index("a")] *= 3
+    assert np.allclose(fast.predict(matrix), general.predict(matrix), atol=1e-5)
+
+
+def test_a_gap_that_the_preprocessing_refuses_is_not_scored():
+    X, y = awkward_data(0)
+    X = X[["a", "single"]].astype(float)
+    model, matrix, _ = as_model(make_pipeline(StandardScaler(), Ridge()).fit(X, y), X)
+    predictor, matrix[0, 0] = Predictor(model, matrix), np.nan
+    assert predictor.perceptron
+    with pytest.raises(ValueError, match="NaN"):
+        predictor.predict(matrix)
+
+
+@pytest.mark.parametrize(("rows", "references"), [(2, 40), (400, 400)])
+def test_many_references_give_the_mean_of_single_ones(rows, references, monkeypatch):
+    """Few patterns are solved pair by pair, and many by sums over subsets."""
+    X = np.random.default_rng(0).normal(size=(800, 10))
+    model, matrix, _ = as_model(DecisionTreeRegressor(random_state=0).fit(X, X.sum(axis=1)), pd.DataFrame(X))
+    game = TreeGame(Predictor(model, matrix).ensemble, X[:rows], np.arange(10))
+    shares = np.random.default_rng(1).dirichlet(np.ones(references))
+    singly = [game.against_own(np.tile(each, (rows, 1))) for each in X[-references:]]
+    monkeypatch.setattr(game, "_steps_by_patterns", lambda references: 0)
+    assert np.allclose(game.against(X[-references:], shares), np.tensordot(shares, singly, 1))
+
+
+@pytest.mark.parametrize("budget", [1, 200])
+def test_sampled_references_err_as_their_standard_errors_say(budget):
+    X = np.random.default_rng(0).normal(size=(8000, 6))
+    tree = DecisionTreeRegressor(max_depth=7, random_state=0).fit(X, X[:, 0] * X[:, 1] + X.sum(axis=1))
+    predictor = Predictor(*as_model(tree, pd.DataFrame(X))[:2])
+    exact = baseline_shap(predictor, X[:40], X).values
+    drawn = [baseline_shap(predictor, X[:40], X, budget=budget, rng=np.random.default_rng(seed)) for seed in range(20)]
+    assert not drawn[0].exact
+    ratio = np.mean([(each.values - exact) ** 2 for each in drawn]) / np.mean([each.se**2 for each in drawn])
+    assert 0.4 < ratio < 1.5
 
 
 def test_a_code_for_missing_that_the_rows_lack_is_still_read():

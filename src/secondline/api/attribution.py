@@ -13,6 +13,7 @@ import pandas as pd
 from secondline.api.explained import Explained, Scale, checked_weights, require_choice, require_count, tagged
 from secondline.core.arrays import Floats
 from secondline.core.errors import BadInput
+from secondline.data.sample import Sample
 from secondline.explain import importance, linear, permutation, shapley
 from secondline.explain.association import Association
 from secondline.explain.budget import PREDICTIONS, affordable
@@ -159,7 +160,9 @@ def linear_weights(
     """
     gives_means = hasattr(model, "predict_proba") or not hasattr(model, "classes_")
     given = Explained(model, X, y if gives_means else None, weights=weights, label=label)
-    found = {each: linear.linear_weights(each, given.X, given.y, given.design) for each in given.outputs}
+    outcomes = np.full(len(given.X), np.nan) if given.y is None else given.y
+    sample = Sample("X", given.schema, given.X, outcomes, given.design)
+    found = {each: linear.linear_weights(each, sample, given.rng, fitted=given.y is not None) for each in given.outputs}
     return given.table("linear_weights", lambda each: found[each].table, note=found[given.outputs[0]].note)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from secondline.charts import Chart, explanations, still
+from secondline.charts.explanations.slices import pair_curves
 from secondline.core.errors import BadInput
 from secondline.core.schema import MISSING
 from secondline.core.words import number
@@ -43,16 +44,18 @@ class Figure(Chart):
         return self.spec | {"title": {"text": self.title, "subtitle": self.note, "anchor": "start"}}
 
 
-def chart(result: Any, X: pd.DataFrame | None = None, *, color: str = "prediction") -> Figure:
+def chart(result: Any, X: pd.DataFrame | None = None, *, color: str = "prediction", curves: bool = False) -> Figure:
     """The chart of a result, or of some of its lines. Of several classes, the first is drawn.
 
     `X` adds the features' values to the chart of `baseline_shap` or `tree_shap`. `color` may be `"error"` for a map.
+    `curves` draws a joint partial dependence as one curve for each of a few values, in place of a heat map.
     """
     table = result if isinstance(result, pd.DataFrame) else getattr(result, "nodes", getattr(result, "table", None))
     facts = table.attrs if isinstance(table, pd.DataFrame) else {}
     drawers: dict[str, Callable[[pd.DataFrame], Chart]] = {name: getattr(explanations, name) for name in _METHODS}
     drawers["ice"] = partial(explanations.ice, kind=facts.get("kind", ""))
     drawers["prediction_map"] = partial(explanations.prediction_map, color=color, method=facts.get("projection", ""))
+    drawers["pair"] = pair_curves if curves else explanations.pair
     drawers["shap"] = explanations.contributions
     if table is None or (method := facts.get("method")) not in drawers or not len(table):
         raise BadInput("This is not the result of one of secondline's explanation functions, or it has no lines.")

@@ -107,7 +107,7 @@ def prediction_map(
     model: Any, X: pd.DataFrame, y: Any = None, *, method: projection.Method = "pca", rows: int = 2000, seed: int = 0
 ) -> pd.DataFrame:
     """Up to `rows` random rows on a plane, with their `prediction` and, given outcomes, their `error`."""
-    require_choice("method", method, ("pca", "tsne"))
+    require_choice("method", method, ("pca", "tsne", "autoencoder"))
     require_count("rows", rows, 30, MOST_MAP_ROWS)
     given = Explained(model, X, y, seed=seed)
     chosen = affordable_rows(given.design.weights, rows, given.rng)

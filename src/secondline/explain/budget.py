@@ -3,6 +3,7 @@
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints
+from secondline.core.words import percent
 
 PREDICTIONS = 20_000_000
 """The most that one call asks of a model's own code, unless told otherwise."""
@@ -28,6 +29,11 @@ def affordable(
     shares = shares_of(weights, len(X))
     rows = affordable_rows(shares, most, rng)
     return (X, shares) if len(rows) == len(X) else (X[rows], shares_of(shares[rows], len(rows)))
+
+
+def sampling_error(rows: float) -> str:
+    """A sentence for a note on a sample of this many rows."""
+    return f"An average over them has a standard error of about {percent(rows**-0.5)} of the spread between rows."
 
 
 def spread_evenly(mass: Floats, count: int, rng: np.random.Generator) -> Ints:

@@ -10,10 +10,9 @@ from secondline.core.arrays import Floats, Ints, Mask
 from secondline.trees.ensemble import Ensemble
 
 if TYPE_CHECKING:
-    from secondline.explain.perceptron import Perceptron
     from secondline.explain.predictor import Predictor
 
-BATCH_CELLS = 2_000_000
+BATCH_CELLS, KEPT_CELLS = 2_000_000, 10_000_000
 STACK_CELLS = 500_000
 """Enough to spread the cost of a call. More would push a model's own arrays out of the cache."""
 
@@ -21,19 +20,19 @@ STACK_CELLS = 500_000
 class HeldRows:
     """`values` broadcast to (repeats, rows, columns), and results have the shape (repeats, rows).
 
-    The engine bins only the altered columns, and revisits only the trees that test them.
+    The engine bins only the altered columns, and revisits only the trees that test them. A network or a linear
+    model computes only their part of its first layer.
     """
 
     def __init__(self, predictor: "Predictor", X: Floats) -> None:
         self.predictor, self.X = predictor, X
         self._unaltered: dict[Ensemble, Floats] = {}
-        self._terms: Floats | None = None
 
     def predict(self, columns: Sequence[int], values: Floats) -> Floats:
         """Means, with a last axis of classes for multiclass."""
         forest = self.predictor.forest
-        if self.predictor.perceptron:
-            return self._by_network(self.predictor.perceptron, columns, _by_repeat(values))
+        if network := self.predictor.perceptron:
+            return network.means(network.altered(self.X, self._first_layer, list(columns), _by_repeat(values)))
         if forest is None:
             return self._stacked(self.predictor.predict, columns, values)
         return forest.response(np.stack([self._sums(each, columns, values) for each in forest.ensembles], axis=-1))
@@ -42,7 +41,9 @@ class HeldRows:
         predictor = self.predictor
         if predictor.ensemble is not None:
             return self._sums(predictor.ensemble, columns, values)
-        if predictor.forest or predictor.perceptron:
+        if network := predictor.perceptron:
+            return predictor.of_scores(network.altered(self.X, self._first_layer, list(columns), _by_repeat(values)))
+        if predictor.forest:
             return predictor.output_of(self.predict(columns, values))
         return self._stacked(predictor.output, columns, values)
 
@@ -60,13 +61,6 @@ class HeldRows:
             scored = score(stack.reshape(width, -1).T)
             scores.append(scored.reshape(len(batch), rows, *scored.shape[1:]))
         return np.concatenate(scores)
-
-    def _by_network(self, network: "Perceptron", columns: Sequence[int], values: Floats) -> Floats:
-        if self._terms is None:
-            self._terms = network.terms.matrix(self.X)
-        step = max(1, STACK_CELLS // (values.shape[1] * self._terms.shape[1]))
-        batches = (values[start : start + step] for start in range(0, len(values), step))
-        return np.concatenate([network.altered(self.X, self._terms, columns, batch) for batch in batches])
 
     def _sums(self, ensemble: Ensemble, columns: Sequence[int], values: Floats) -> Floats:
         values, columns, bins = _by_repeat(values), list(columns), self._bins
@@ -104,6 +98,12 @@ class HeldRows:
     def _bins(self) -> Ints:
         assert self.predictor.forest is not None
         return self.predictor.forest.grid.assign(self.X)
+
+    @cached_property
+    def _first_layer(self) -> Floats | None:
+        network = self.predictor.perceptron
+        assert network is not None
+        return network.first_layer(self.X) if len(self.X) * len(network.first.constant) <= KEPT_CELLS else None
 
     @cached_property
     def _by_column(self) -> Floats:

@@ -6,24 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from secondline.core.arrays import Floats
 from secondline.core.errors import NotApplicable
 from secondline.core.estimate import CONFIDENCE
+from secondline.data.sample import Sample
+from secondline.explain.budget import sampling_error
 from secondline.explain.predictor import Predictor
 from secondline.explain.preprocessing import Preprocessing
+from secondline.explain.sandwich import standard_errors
 from secondline.explain.score_scale import ScoreScale
 from secondline.explain.terms import Terms
 from secondline.models.model import Model
 from secondline.models.wrappers import is_a, library_of, unwrap
-from secondline.stats.design import Design, Statistic
 
 INTERCEPT = "(intercept)"
 MOST_CELLS = 30_000_000
-MOST_SHRINKAGE = 0.5
-"""Standard errors apply while no weight is further than this many of them from the unpenalised fit."""
-_VARIANCE_POWER = {"PoissonRegressor": 1.0, "GammaRegressor": 2.0}
 
 
 @dataclass(frozen=True)
@@ -38,29 +37,40 @@ def require_linear(model: Model) -> None:
         raise NotApplicable("The model has no linear weights that can be read.")
 
 
-def linear_weights(predictor: Predictor, X: Floats, y: Floats | None, design: Design) -> Weights:
-    """`y` holds the outcomes if these are the rows that the model was fitted on, which standard errors need."""
+def linear_weights(
+    predictor: Predictor, sample: Sample, rng: np.random.Generator, *, most_rows: float = np.inf, fitted: bool
+) -> Weights:
+    """`fitted` says that the model was fitted on these rows and their outcomes, which standard errors need."""
     require_linear(predictor.model)
     if _is_statsmodels(predictor.model):
         return _of_statsmodels(predictor)
-    terms = Terms.of(Preprocessing(predictor.model), X)
-    coefficients, intercept = _coefficients(terms.preprocessing.estimator, predictor)
-    step = -(-len(X) * len(coefficients) // MOST_CELLS)
-    X, design = X[::step], design.take(slice(None, None, step))
-    values = terms.matrix(X)
-    scale = ScoreScale.of(predictor, X, values @ coefficients + intercept)
-    raw = (values - terms.shift) / terms.slope
-    constant = scale.factor * (intercept + coefficients @ terms.shift) + scale.shift
-    weights = np.append(constant, scale.factor * coefficients * terms.slope)
+    preprocessing = Preprocessing(predictor.model)
+    coefficients, intercept = _coefficients(preprocessing.estimator, predictor)
+    some = _whole_units(sample, min(most_rows, MOST_CELLS / len(coefficients)), rng)
+    X, shares = some.matrix(predictor.schema), some.design.shares
+    terms = Terms.of(preprocessing, X)
+    raw = terms.in_own_units(X)
+    own, constant = coefficients * terms.slope, intercept + coefficients @ terms.shift
+    scale = ScoreScale.of(predictor, X, raw @ own + constant)
+    weights = np.append(scale.factor * constant + scale.shift, scale.factor * own)
     se, note = np.full(len(weights), np.nan), "Standard errors need the training rows and their outcomes."
-    if step > 1:
-        note = f"Standard errors are left out above {MOST_CELLS:,} rows times terms. Spreads come from {len(X):,} rows."
-    elif y is not None:
-        se, note = _standard_errors(predictor, terms.preprocessing.estimator, scale.name, raw, weights, y, design)
-    spread = np.sqrt(design.shares @ (raw - design.shares @ raw) ** 2)
+    if fitted:
+        se, note = standard_errors(terms, scale.name, weights, raw, some, sample)
+    if len(some) < len(sample):
+        note += f" Spreads and errors are estimated from a random {len(some):,} of the {len(sample):,} rows."
+        note += f" {sampling_error(some.design.effective_size)}"
+    spread = np.sqrt(shares @ (raw - shares @ raw) ** 2)
     names, features = [INTERCEPT, *terms.names], ["", *terms.features]
     table = _table(names, features, weights, np.append(np.nan, spread), se, scale.name)
     return Weights(table.assign(coefficient=np.append(intercept, coefficients), rows=len(X)), note)
+
+
+def _whole_units(sample: Sample, most: float, rng: np.random.Generator) -> Sample:
+    """About `most` random rows. Parting a group would hide how alike its rows are."""
+    if len(sample) <= most:
+        return sample
+    count = sample.design.unit_count
+    return sample.take((rng.permutation(count) < max(2, count * most / len(sample)))[sample.design.units])
 
 
 def _table(
@@ -94,38 +104,6 @@ def _coefficients(estimator: Any, predictor: Predictor) -> tuple[Floats, float]:
     intercepts = np.mean([np.resize(each.intercept_, len(lines)) for each in members], axis=0)
     line = predictor.model.class_positions[predictor.position] if len(lines) > 1 else 0
     return lines[line].astype(float), float(intercepts[line])
-
-
-def _standard_errors(
-    predictor: Predictor, estimator: Any, scale: str, raw: Floats, weights: Floats, y: Floats, design: Design
-) -> tuple[Floats, str]:
-    """Sandwich estimates, if the weights solve the likelihood equations on these rows."""
-    unknown, centre = np.full(len(weights), np.nan), design.shares @ raw
-    score, spread = raw @ weights[1:] + weights[0], np.sqrt(design.shares @ (raw - centre) ** 2)
-    power = _VARIANCE_POWER.get(type(estimator).__name__, getattr(estimator, "power", 0.0))
-    if scale == "log-odds":
-        pull, curvature = y - expit(score), expit(score) * expit(-score)
-    elif scale == "log of the prediction":
-        pull, curvature = (y - np.exp(score)) * np.exp(score * (1 - power)), np.exp(score * (2 - power))
-    elif scale == "prediction" and not predictor.task.classifies:
-        pull, curvature = y - score, np.ones(len(y))
-    else:
-        return unknown, f"Standard errors do not apply to a {scale}."
-    # Standardised terms keep the matrix well conditioned, and `back` returns to the data's units.
-    spread[spread == 0] = 1
-    fitted = int(getattr(estimator, "fit_intercept", True))
-    standard = np.column_stack([np.full(len(y), fitted), (raw - fitted * centre) / spread])
-    back = np.diag(np.append(1, 1 / spread))
-    back[0, 1:] = -fitted * centre / spread
-    information = (standard.T * (design.shares * curvature)) @ standard
-    inverse = np.linalg.pinv(information, rcond=1e-10, hermitian=True)
-    determined = np.linalg.norm(back @ inverse @ information - back, axis=1) <= 1e-5 * np.linalg.norm(back, axis=1)
-    influence = (back @ inverse @ standard.T) * pull
-    se = np.where(determined, [design.estimate(Statistic(0.0, each)).se for each in influence], np.nan)
-    if (np.abs(influence @ design.shares) > MOST_SHRINKAGE * se + 1e-12 * np.abs(weights)).any():
-        return unknown, "Standard errors do not apply: the weights are penalised, or were not fitted to these rows."
-    collinear = "" if determined.all() else " Terms that add up to others, such as a full set of dummies, have none."
-    return se, f"Standard errors are sandwich estimates from the training rows.{collinear}"
 
 
 def _is_statsmodels(model: Model) -> bool:

@@ -1,4 +1,4 @@
-"""Predictions on altered rows: from the tree engine where it reproduces the model, else from the model."""
+"""Predictions on altered rows: from a model's trees or weights where they reproduce it, else from its own code."""
 
 import copy
 from collections.abc import Callable
@@ -11,9 +11,9 @@ from secondline.core.errors import NotApplicable
 from secondline.explain.decision import DECISION, DecisionModel
 from secondline.explain.engine import OWN_CODE, checked_forest
 from secondline.explain.held import BATCH_CELLS, HeldRows
-from secondline.explain.perceptron import Perceptron
+from secondline.explain.perceptron import Perceptron, has_log_link
 from secondline.models.model import Model
-from secondline.models.wrappers import is_a, unwrap
+from secondline.models.wrappers import unwrap
 from secondline.stats.task import Task
 from secondline.trees.ensemble import Ensemble, Forest, Link
 
@@ -33,9 +33,7 @@ class Predictor:
         self.forest, self.note = checked_forest(model, X) if engine else (None, OWN_CODE)
         self.perceptron = Perceptron.checked(model, X) if engine else None
         if self.perceptron:
-            self.note = (
-                "Rows with a few altered columns are scored from the network's weights, which matched the model."
-            )
+            self.note = "Predictions come from the model's weights, which matched it on real and shuffled rows."
         self.position = 0
         """For multiclass, the class that is explained."""
         self._decision_sign = 0
@@ -79,6 +77,8 @@ class Predictor:
         """Conditional means, as `Model.predict`."""
         if forest := self.forest:
             return _in_batches(lambda rows: forest.response(forest.sums(rows)), X)
+        if network := self.perceptron:
+            return network.means(network.scores(X))
         return _in_batches(self.model.predict, X)
 
     def margin(self, X: Floats) -> Floats:
@@ -90,6 +90,8 @@ class Predictor:
     def output(self, X: Floats) -> Floats:
         if self.ensemble is not None:
             return _in_batches(self.ensemble.sum, X)
+        if self.perceptron:
+            return self.of_scores(self.perceptron.scores(X))
         if self._decision_sign:
             scores = self._decision_sign * _in_batches(self._decision, X)
             return scores[:, self.position] if scores.ndim == 2 else scores
@@ -103,6 +105,12 @@ class Predictor:
             return means
         return Task("binary" if self.link == "logit" else "poisson").link(means)
 
+    def of_scores(self, scores: Floats) -> Floats:
+        """`output` from the perceptron's scores."""
+        assert self.perceptron is not None
+        linked = self.perceptron.linked(scores, self.link, self.position)
+        return self.output_of(self.perceptron.means(scores)) if linked is None else linked
+
     def mean_of(self, outputs: Floats) -> Floats:
         """The other way round, for a model with one output."""
         return {"logit": expit, "log": np.exp}.get(self.link, np.asarray)(outputs)
@@ -113,8 +121,7 @@ class Predictor:
 
     def _general_link(self, X: Floats) -> Link:
         """The task's link or the model's own, unless the model predicts a bound, where that link is infinite."""
-        own_link = getattr(getattr(unwrap(self.model.source)[1], "_base_loss", None), "link", None)
-        if not (self.task.classifies or self.task.log_link or is_a(own_link, "LogLink")):
+        if not (self.task.classifies or self.task.log_link or has_log_link(unwrap(self.model.source)[1])):
             return "identity"
         rows = X[:: -(-len(X) // ROWS_TO_CHOOSE_A_SCALE)]
         means = self.model.predict(rows)

@@ -9,6 +9,7 @@ from secondline.core.arrays import Floats, Ints
 from secondline.models.model import Model
 from secondline.models.wrappers import unwrap
 from secondline.trees.columns import ColumnMap
+from secondline.trees.readers.native import numbers
 
 
 class Preprocessing:
@@ -23,6 +24,10 @@ class Preprocessing:
             given = step.transform(given)
         return given
 
+    def numbers(self, X: Floats) -> Floats:
+        """The same as a dense matrix."""
+        return numbers(self(X), slice(None), float)
+
     @property
     def encoded_numbers(self) -> list[Floats]:
         """The levels of each encoder that takes numbers as categories."""
@@ -30,8 +35,8 @@ class Preprocessing:
         for step in _nested([*self.steps, getattr(self.estimator, "_preprocessor", None)]):
             for levels in getattr(step, "categories_", ()):
                 if all(isinstance(level, int | float | np.number) for level in levels):
-                    numbers = np.asarray(levels, float)
-                    found.append(numbers[np.isfinite(numbers)])
+                    values = np.asarray(levels, float)
+                    found.append(values[np.isfinite(values)])
         return found
 
     @property

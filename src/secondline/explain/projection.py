@@ -9,11 +9,12 @@ from secondline.core.arrays import Floats
 from secondline.core.errors import NotApplicable
 from secondline.core.schema import Schema
 from secondline.explain.association import normal_scores
+from secondline.explain.autoencoder import autoencoder_codes
 from secondline.explain.budget import shares_of
 from secondline.stats.binning import Bins
 from secondline.stats.task import Task
 
-Method = Literal["pca", "tsne"]
+Method = Literal["pca", "tsne", "autoencoder"]
 FEWEST_ROWS, LEVELS, PERPLEXITY = 5, 10, 30
 
 
@@ -43,6 +44,8 @@ def prediction_map(
 
         start = 1e-4 * plane / plane[:, 0].std()
         plane = TSNE(perplexity=min(PERPLEXITY, (len(X) - 1) / 3), init=start, random_state=seed).fit_transform(scores)
+    if method == "autoencoder" and plane[:, 0].std():
+        plane = autoencoder_codes(scores, seed)
     multiclass = task.name == "multiclass"
     prediction = np.array(task.classes)[means.argmax(axis=1)] if multiclass else means
     table = pd.DataFrame({"x": plane[:, 0].astype(float), "y": plane[:, 1].astype(float), "prediction": prediction})

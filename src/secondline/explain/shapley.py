@@ -25,7 +25,7 @@ PAIRS = 512
 MOST_ENUMERATED_PLAYERS = 16
 ENGINE_STEPS_A_PREDICTION = 5000
 """Turns a budget of predictions into one of the engine's steps."""
-REFERENCE_BATCHES = 16
+REFERENCE_BATCHES, MOST_SAMPLED_REFERENCES = 16, 10_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,10 @@ class Attribution:
     baseline: Floats
     exact: bool
     method: str
+
+    def of_row(self, row: int) -> "Attribution":
+        values, se, output, baseline = (each[[row]] for each in (self.values, self.se, self.output, self.baseline))
+        return Attribution(values, se, output, baseline, self.exact, self.method)
 
     def table(self, schema: Schema, players: Players, X: Floats) -> pd.DataFrame:
         """One line for each row and player. A lone column has its value as `label`, and a number its `rank` in X."""
@@ -64,7 +68,7 @@ def baseline_shap(
     players: Players | None = None,
     weights: Floats | None = None,
     paired: bool = False,
-    pairs: int | None = None,
+    pairs: int = PAIRS,
     budget: float = PREDICTIONS,
     rng: np.random.Generator | None = None,
 ) -> Attribution:
@@ -120,23 +124,29 @@ def _on_trees(
     if game.shares is None:
         return trees.against_own(game.reference), None, "exact, from the trees"
     steps = budget * ENGINE_STEPS_A_PREDICTION
-    batch = max(1, int(steps / trees.steps(1) / REFERENCE_BATCHES))
-    if len(game.reference) <= batch * REFERENCE_BATCHES or trees.steps(len(game.reference)) <= steps:
+    if len(game.reference) <= 2 * REFERENCE_BATCHES or trees.steps(len(game.reference)) <= steps:
         return trees.against(game.reference, game.shares), None, "exact, from the trees"
-    total, squares = np.zeros((2, len(game.X), game.players))
-    for drawn in spread_evenly(game.shares, batch * REFERENCE_BATCHES, rng).reshape(REFERENCE_BATCHES, batch):
-        values = trees.against(game.reference[drawn], shares_of(None, batch))
-        total, squares = total + values / REFERENCE_BATCHES, squares + values**2 / REFERENCE_BATCHES
-    se = np.sqrt(np.maximum(squares - total**2, 0) / (REFERENCE_BATCHES - 1))
-    return total, se, f"from the trees, against {counted(batch * REFERENCE_BATCHES, 'sampled reference')}"
+    # Small batches show the spread. The rest of the budget goes to one large one, which costs less a reference.
+    small = max(1, trees.affordable_references(steps / 4 / REFERENCE_BATCHES, MOST_SAMPLED_REFERENCES // 100))
+    large = trees.affordable_references(steps - REFERENCE_BATCHES * trees.steps(small), MOST_SAMPLED_REFERENCES)
+    drawn = spread_evenly(game.shares, small * REFERENCE_BATCHES + large, rng)
+    mean, squares = np.zeros((2, len(game.X), game.players))
+    for batch in drawn[large:].reshape(REFERENCE_BATCHES, small):
+        values = trees.against(game.reference[batch], shares_of(None, small))
+        mean, squares = mean + values / REFERENCE_BATCHES, squares + values**2 / REFERENCE_BATCHES
+    part = 1 - large / len(drawn)
+    se = np.sqrt(np.maximum(squares - mean**2, 0) / (REFERENCE_BATCHES - 1) * part)
+    if large:
+        mean = part * mean + (1 - part) * trees.against(game.reference[drawn[:large]], shares_of(None, large))
+    return mean, se, f"from the trees, against {counted(len(drawn), 'sampled reference')}"
 
 
 def _in_general(
-    game: Game, output: Floats, of_references: Floats, pairs: int | None, budget: float, rng: np.random.Generator
+    game: Game, output: Floats, of_references: Floats, pairs: int, budget: float, rng: np.random.Generator
 ) -> tuple[Floats, Floats | None, str]:
     if (values := coalitions.if_additive(game, rng)) is not None:
         return values, None, "exact, since the model is additive"
-    pairs = 2 * game.players + (pairs or PAIRS)
+    pairs = 2 * game.players + pairs
     each_row = 2**game.players * (1 if game.shares is None else len(game.shares))
     few = game.players <= MOST_ENUMERATED_PLAYERS and each_row * len(game.X) <= budget
     if few or each_row <= 2 * pairs or game.players == 1:

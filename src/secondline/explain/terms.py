@@ -8,7 +8,7 @@ import numpy as np
 from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import NotApplicable
 from secondline.explain.preprocessing import Preprocessing
-from secondline.trees.readers.native import Unreadable, numbers
+from secondline.trees.readers import Unreadable
 
 ROWS = 2000
 
@@ -28,7 +28,7 @@ class Terms:
     def of(cls, preprocessing: Preprocessing, X: Floats) -> "Terms":
         X, schema = X[:: -(-len(X) // ROWS)], preprocessing.model.schema
         try:
-            values = _matrix(preprocessing, X)
+            values = preprocessing.numbers(X)
         except (TypeError, ValueError) as error:
             raise NotApplicable("The final estimator does not receive plain numbers.") from error
         owner = _owners(preprocessing, X, values.shape[1])
@@ -54,11 +54,10 @@ class Terms:
         return [names[owner] if owner >= 0 else "" for owner in self.owner]
 
     def matrix(self, X: Floats) -> Floats:
-        return _matrix(self.preprocessing, X)
+        return self.preprocessing.numbers(X)
 
-
-def _matrix(preprocessing: Preprocessing, X: Floats) -> Floats:
-    return numbers(preprocessing(X), slice(None), float)
+    def in_own_units(self, X: Floats) -> Floats:
+        return (self.matrix(X) - self.shift) / self.slope
 
 
 def _owners(preprocessing: Preprocessing, X: Floats, count: int) -> Ints:
@@ -67,7 +66,7 @@ def _owners(preprocessing: Preprocessing, X: Floats, count: int) -> Ints:
         return np.arange(count)
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            return preprocessing.column_map(lambda rows: _matrix(preprocessing, rows), X).owner
+            return preprocessing.column_map(preprocessing.numbers, X).owner
     except (Unreadable, ValueError):
         return np.full(count, -1)
 

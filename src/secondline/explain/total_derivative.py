@@ -14,9 +14,9 @@ from secondline.explain.accumulated import Axis
 from secondline.explain.held import HeldRows
 from secondline.explain.splines import hats, knots_of
 
-KNOTS = 6
-REACH = 0.5
-"""Slopes are differences over this many standard deviations each way: a tree's are zero or huge over less."""
+FEWEST_KNOTS, ROWS_A_KNOT = 6, 500
+SLOPE_BINS = 50
+"""A row's slope is the change across its quantile bin, which suits skewed features and counts a tree's step once."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,11 @@ def total_effects(held: HeldRows, shares: Floats, features: Sequence[int], bins:
     schema, X = held.predictor.schema, held.X
     axes = [Axis.of(schema, X, shares, j, bins) for j, column in enumerate(schema) if not column.categorical]
     moving = {axis.feature: axis for axis in axes if len(axis.edges) > 1}
-    slopes = {j: _slopes(axis, held, shares) for j, axis in moving.items()}
+    slopes = {j: _slopes(Axis.of(schema, X, shares, j, SLOPE_BINS), held) for j in moving}
     for axis in (moving[j] for j in features if j in moving):
         values = X[:, axis.feature]
-        knots = knots_of(values[axis.on], KNOTS, shares[axis.on])
+        count = max(FEWEST_KNOTS, min(int(axis.on.sum()) // ROWS_A_KNOT, bins + 1))
+        knots = knots_of(values[axis.on], count, shares[axis.on])
         basis, through = hats(np.where(axis.on, values, knots[0]), knots), {}
         steps_of_basis = np.diff(hats(axis.edges, knots), axis=0)
         for other in (each for each in moving.values() if each is not axis):
@@ -48,11 +49,5 @@ def total_effects(held: HeldRows, shares: Floats, features: Sequence[int], bins:
         yield TotalEffect(axis.feature, axis.edges, own, through)
 
 
-def _slopes(axis: Axis, held: HeldRows, shares: Floats) -> Floats:
-    values = np.where(axis.on, held.X[:, axis.feature], axis.edges[0])
-    reach = REACH * np.sqrt(np.cov(values, aweights=shares * axis.on, bias=True))
-    if held.predictor.schema[axis.feature].integer:
-        reach = np.ceil(reach)
-    ends = np.clip([values - reach, values + reach], axis.edges[0], axis.edges[-1])
-    below, above = held.output([axis.feature], ends[..., None])
-    return (above - below) / (ends[1] - ends[0]) * axis.on
+def _slopes(axis: Axis, held: HeldRows) -> Floats:
+    return axis.change_across_bin(held) / np.diff(axis.edges)[axis.bin]

@@ -81,9 +81,9 @@ def require_decisions(case: Case) -> None:
 
 
 class Reasoner:
-    def __init__(self, case: Case, predictor: Predictor, seed: int) -> None:
+    def __init__(self, case: Case, predictor: Predictor, seed: int, most_references: float = np.inf) -> None:
         self.decision, self.predictor, self.seed = case.decision, predictor, seed
-        self.references = References(case, predictor, seed)
+        self.references = References(case, predictor, seed, most_references)
         self.players = players_of(predictor.schema, case.feature_groups)
 
     def reasons(

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from secondline.case.case import Case
-from secondline.core.arrays import Floats, Mask
+from secondline.core.arrays import Floats, Mask, Rows
 from secondline.core.errors import BadInput, NotApplicable
 from secondline.core.words import counted, listed, number
 from secondline.data.stated import coded_value
+from secondline.explain.budget import affordable_rows
 from secondline.explain.predictor import Predictor
 from secondline.reasons.boundary import Boundary
 from secondline.reasons.typical import typical_row
@@ -39,16 +40,21 @@ class Reference:
 class References:
     """Builds each kind of reference from the training rows or, without them, from the test rows."""
 
-    def __init__(self, case: Case, predictor: Predictor, seed: int) -> None:
+    def __init__(self, case: Case, predictor: Predictor, seed: int, most_rows: float = np.inf) -> None:
+        """Above `most_rows`, a random part of the rows stands for them all."""
         self.case, self.predictor, self.seed = case, predictor, seed
         self.sample = case.samples.get("train", case.test)
         self.source = "training" if case.has_train else "test"
-        self.X, self.weights = self.sample.matrix(predictor.schema), self.sample.weights
+        self._rows: Rows = slice(None)
+        if len(self.sample) > most_rows:
+            self._rows = affordable_rows(self.sample.weights, most_rows, np.random.default_rng(seed))
+        self.X, self.weights = self.sample.matrix(predictor.schema, self._rows), self.sample.weights[self._rows]
 
     def of(self, wanted: str | int | Mapping[str, Any], declined: Floats) -> Reference:
         match wanted:
             case "all":
-                return Reference("all", f"all {counted(len(self.X), f'{self.source} row')}", self.X, self.weights)
+                which = "all" if len(self.X) == len(self.sample) else "a random"
+                return Reference("all", f"{which} {counted(len(self.X), f'{self.source} row')}", self.X, self.weights)
             case "just_accepted":
                 return self._just_accepted()
             case "accepted":
@@ -61,9 +67,13 @@ class References:
         assert isinstance(wanted, Mapping)
         return self._given(wanted)
 
+    @property
+    def _scores(self) -> Floats:
+        return self.case.predictions[self.sample.name][self._rows]
+
     @cached_property
     def _accepted(self) -> Mask:
-        accepted = ~self.case.decision.declines(self.case.predictions[self.sample.name])
+        accepted = ~self.case.decision.declines(self._scores)
         if not accepted.any():
             raise NotApplicable(f"The threshold accepts no {self.source} row, so there is no accepted reference.")
         return accepted
@@ -79,21 +89,21 @@ class References:
         row = typical_row(self.predictor.schema, X, weights)
         if not self.case.decision.declines(self.case.model.predict(row[None]))[0]:
             return row
-        scores = self.case.predictions[self.sample.name][self._accepted]
+        scores = self._scores[self._accepted]
         return X[np.argmax(scores == quantiles(scores, np.array([0.5]), weights)[0])]
 
     def _just_accepted(self) -> Reference:
-        safety = -self.case.decision.against * self.case.predictions[self.sample.name]
+        safety = -self.case.decision.against * self._scores
         edge = quantiles(safety[self._accepted], np.array([JUST_ACCEPTED]), self.weights[self._accepted])[0]
         near = self._accepted & (safety <= edge)
         description = f"the {counted(int(near.sum()), f'{self.source} row')} just inside the cut-off"
         return Reference("just_accepted", description, self.X[near], self.weights[near])
 
     def _numbered(self, position: int) -> Floats:
-        positions = np.arange(len(self.X)) if self.sample.positions is None else self.sample.positions
+        positions = np.arange(len(self.sample)) if self.sample.positions is None else self.sample.positions
         if position not in positions:
             raise BadInput(f"decision: reference: row {position:,} is not among the {self.source} rows.")
-        return self.X[np.argmax(positions == position)]
+        return self.sample.matrix(self.predictor.schema, positions == position)[0]
 
     def _given(self, values: Mapping[str, Any]) -> Reference:
         schema = self.predictor.schema

@@ -34,7 +34,7 @@ class ColumnMap:
 
         Where there is no preprocessing, the `owner` of each output is known, and a few probes are enough.
         """
-        self.transform, self.schema, self.row, self._given_owner = transform, schema, X[0], owner
+        self.transform, self.schema, self.row, self._given_owner = transform, schema, np.array(X[0]), owner
         # A rare code that is treated apart is nearly always a column's least or greatest value.
         step = -(-len(X) // (PROBE_ROWS if owner is None else PROBES // 2))
         some = np.vstack([X[::step], np.fmin.reduce(X), np.fmax.reduce(X)])
@@ -42,7 +42,7 @@ class ColumnMap:
         self.probes = [options[0] for options in choices]
         self.takes_missing = np.ones(len(schema), bool)
         self.continuous = np.array([not column.categorical for column in schema])
-        if not self._accepts(dict(enumerate(self._with_missing()))):
+        if not self._accepts(dict(enumerate(self.with_missing()))):
             self._narrow(choices)
 
     @cached_property
@@ -50,7 +50,7 @@ class ColumnMap:
         """Each bit of an owner's position is read from which half of the raw columns moves the output."""
         if self._given_owner is not None:
             return self._given_owner
-        probes, positions = self._with_missing(), np.arange(len(self.schema))
+        probes, positions = self.with_missing(), np.arange(len(self.schema))
         unmoved = self.transform(self.row[None, :])
         owner, moved = np.zeros(unmoved.shape[1], int), np.zeros(unmoved.shape[1], bool)
         for bit in range(max(1, (len(positions) - 1).bit_length())):
@@ -71,7 +71,8 @@ class ColumnMap:
         step = max(1, CELLS // rows.shape[1])
         return np.vstack([self.transform(rows[start : start + step]) for start in range(0, len(rows), step)])
 
-    def _with_missing(self) -> list[Floats]:
+    def with_missing(self) -> list[Floats]:
+        """The probes, each followed by NaN where the preprocessing takes it."""
         return [
             np.append(own, [np.nan] * taken)
             for own, taken in zip(self.probes, self.takes_missing.tolist(), strict=True)

@@ -1,5 +1,6 @@
 """Exact baseline SHAP of an ensemble, by whichever of three methods takes fewer steps."""
 
+from bisect import bisect_right
 from functools import cache, cached_property, partial
 from math import comb
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from secondline.core.arrays import Floats, Ints
 from secondline.trees.ensemble import Ensemble
-from secondline.trees.kernels import alike
+from secondline.trees.kernels import alike, patterns
 from secondline.trees.kernels import shapley as kernels
 from secondline.trees.threads import in_ranges
 
@@ -36,6 +37,9 @@ class TreeGame:
         by_pairs = self._steps_a_pair * self.rows * references
         return by_pairs if references == 1 else min(by_pairs, self._steps_by_patterns(references))
 
+    def affordable_references(self, steps: float, most: int) -> int:
+        return bisect_right(range(1, most + 1), steps, key=self.steps)
+
     def against_own(self, references: Floats) -> Floats:
         values = np.zeros((self.players, self.rows))
         self._add_pairs(self.ensemble.grid.assign(references), 1.0, values)
@@ -49,7 +53,7 @@ class TreeGame:
         if self.steps(len(shares)) < self._steps_a_pair * self.rows * len(shares):
             leaves, most = self.ensemble.leaves, len(self._leaves_by_players) - 1
             given = (leaves.boxes, leaves.value, most, self.player_of, _shares(), self.bins, others, shares, values)
-            in_ranges(partial(kernels.by_patterns, *given), self.rows, len(leaves))
+            in_ranges(partial(patterns.by_patterns, *given), self.rows, len(leaves))
         elif self.rows >= len(shares):
             for reference, share in zip(others.T, shares, strict=True):
                 self._add_pairs(_repeated(reference, self.rows), share, values)
@@ -113,9 +117,10 @@ class TreeGame:
         players = np.arange(len(self._leaves_by_players))
         if players[-1] > MOST_PLAYERS_IN_A_PATTERN:
             return np.inf
-        blocks = -(-self.rows // kernels.PATTERN_ROWS)
-        pairs_of_patterns = np.minimum(2.0**players, self.rows) * np.minimum(1.5**players, references)
-        each = (self.rows + references / 2) * (players + 2) * 0.6 + 5 * blocks * pairs_of_patterns
+        subsets = 2.0**players
+        pairs = np.minimum(subsets, self.rows) * np.minimum(subsets, references)
+        solving = np.minimum(patterns.STEPS_A_PAIR * pairs, patterns.STEPS_A_SUBSET * players * subsets)
+        each = self.rows * (players + 2) + references * (players / 8 + 1.2) + solving
         return float(self._leaves_by_players @ each)
 
 

@@ -40,7 +40,7 @@ def measure(context: Context[Settings]) -> Result:
         # A group's wording must not hide a member, so each suspect plays alone here.
         groups = {group: [m for m in members if m not in names] for group, members in case.feature_groups.items()}
         apart = players_of(schema, {f"{group} (the rest)": members for group, members in groups.items()})
-        reasons = reasoner_of(context).reasons(reasons.X, reasons.reference, apart)
+        reasons = reasoner_of(context, declined.most_references).reasons(reasons.X, reasons.reference, apart)
         result.notes.append("Protected attributes and proxies are ranked apart from their feature groups.")
     lines, by_feature = [], {}
     for (feature, attribute), strength in suspects.items():

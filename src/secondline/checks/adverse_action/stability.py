@@ -50,6 +50,8 @@ class StabilitySettings(Settings):
     """The size of a perturbation, in standard deviations."""
     repeats: int = Field(4, ge=1)
     """How many perturbed copies of each row are explained."""
+    rows: int | None = Field(None, ge=1)
+    """The most declined rows to use: by default 1,000 for trees and 250 for other models."""
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,14 @@ class _Agreement:
 
 
 def measure(context: Context[StabilitySettings]) -> Result:
-    case, declined, reasoner = context.case, context.need(DECLINED), reasoner_of(context)
+    case, declined = context.case, context.need(DECLINED)
+    reasoner = reasoner_of(context, declined.most_references)
     own, design, result = declined.reasons, declined.sample.design, declined.result()
-    rows = np.sort(
-        context.rng("rows").permutation(len(own.X))[: ROWS_FOR_TREES if reasoner.predictor.ensemble else ROWS]
-    )
+    most = context.settings.rows or (ROWS_FOR_TREES if reasoner.predictor.ensemble else ROWS)
+    rows = np.sort(context.rng("rows").permutation(len(own.X))[:most])
     if len(rows) < len(own.X):
-        result.rows, result.notes = len(rows), [f"{len(rows):,} of the declined test rows were drawn at random."]
+        result.rows = len(rows)
+        result.notes.append(f"This check uses a random {len(rows):,} of the {len(own.X):,} explained rows.")
     found = []
     for name in (name for name in REFERENCES if name != own.reference.name):
         try:

@@ -16,7 +16,7 @@ from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion
 from secondline.core.settings import Settings
 from secondline.core.words import listed
-from secondline.explain.budget import affordable
+from secondline.explain.budget import affordable, sampling_error
 from secondline.explain.importance import impurity_importance, side_by_side
 from secondline.explain.path_shap import path_dependent_shap
 
@@ -40,7 +40,9 @@ def measure(context: Context[Settings]) -> Result:
     result = study.result(rankings=rankings[rankings["feature"].isin(ranked[:MOST_RANKED])], correlations=correlations)
     result.notes.append(study.predictor.note)
     if "Tree SHAP" in set(rankings["method"]) and len(study.X) > PATH_SHAP_ROWS:
-        result.notes.append(f"Path-dependent Tree SHAP is averaged over {PATH_SHAP_ROWS} random rows.")
+        result.notes.append(
+            f"Path-dependent Tree SHAP uses {PATH_SHAP_ROWS} random rows. {sampling_error(PATH_SHAP_ROWS)}"
+        )
     if len(ranked) > MOST_CORRELATED:
         result.notes.append(f"The correlations are those of the leading {MOST_CORRELATED} of {len(ranked):,} features.")
     if len(ranked) > MOST_RANKED:

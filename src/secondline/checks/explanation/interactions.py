@@ -9,6 +9,7 @@ from pydantic import Field
 
 from secondline.case.case import Case
 from secondline.charts import Chart, explanations
+from secondline.charts.explanations.slices import pair_curves
 from secondline.checks.explanation.subject import NEEDS, Study, require_inputs
 from secondline.checks.step import Check, Context
 from secondline.core.errors import BadInput, NotApplicable
@@ -122,7 +123,12 @@ def draw(result: Result) -> list[Chart]:
     }
     present = {name: result.tables[name] for name in drawers if name in result.tables}
     worth_it = {name: table for name, table in present.items() if "h" not in table or table["h_unscaled"].any()}
-    return [chart for name, table in worth_it.items() for chart in explanations.by_output(table, name, drawers[name])]
+    drawn = []
+    for name, table in worth_it.items():
+        drawn += explanations.by_output(table, name, drawers[name])
+        if name == "joint_dependence":
+            drawn += explanations.by_output(table, name, pair_curves)
+    return drawn
 
 
 def _two_inputs(case: Case) -> None:

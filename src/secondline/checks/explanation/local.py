@@ -19,63 +19,83 @@ from secondline.core.result import Result
 from secondline.core.settings import Settings
 from secondline.core.words import counted, number
 from secondline.data.sample import Sample
+from secondline.explain.budget import sampling_error
 from secondline.explain.lime import lime
 from secondline.explain.network import LinearRegions
 from secondline.explain.path_shap import path_dependent_shap
 from secondline.explain.players import players_of
 from secondline.explain.predictor import Predictor
 from secondline.explain.rules import constant_box
-from secondline.explain.shapley import baseline_shap
+from secondline.explain.shapley import Attribution, baseline_shap
 from secondline.explain.tables import with_scale
+from secondline.stats.by_group import rows_by_group
 
-MOST_REFERENCES, MOST_LINES = 50_000, 30
+MOST_LINES = 30
 TYPICAL = {"highest": 1.0, "middle": 0.5, "lowest": 0.0}
 
 
 class LocalSettings(Settings):
     rows: tuple[int, ...] = Field((), max_length=10)
     """Positions of test rows in their file, from 0. By default: the highest, middle and lowest predictions."""
+    references: int = Field(50_000, ge=1)
+    """The most training rows that contributions are averaged over. Above it they are drawn at random."""
 
 
 def measure(context: Context[LocalSettings]) -> Result:
     study, case = Study(context), context.case
     population = case.train if case.has_train else case.test
-    references = population.at_most(MOST_REFERENCES, study.rng)
-    explainer = _Explainer(case, study, references)
-    means, positions = case.predictions["test"], _positions(case.test)
+    references = population.at_most(context.settings.references, study.rng)
+    explainer, chosen = _Explainer(case, study), _chosen(case, context.settings)
+    indices = np.array(list(chosen))
+    X, means = case.test.matrix(study.schema, indices), case.predictions["test"][indices].reshape(len(indices), -1)
+    outputs = [study.predictor.per_class()[position] for position in means.argmax(axis=1)]
+    shared = explainer.attributions(outputs, X, references)
     tables, summary = defaultdict(list), []
-    for index, why in _chosen(case, context.settings).items():
-        predictor = study.predictor.per_class()[int(means[index].argmax())]
-        row = case.test.take(np.array([index])).matrix(study.schema)[0]
+    for place, (position, why) in enumerate(zip(_positions(case.test)[indices], chosen.values(), strict=True)):
         facts: dict[str, object] = {}
-        for name, table in explainer.tables(predictor, row, facts).items():
-            tables[name].append(
-                table.assign(row=positions[index])[["row", *table.columns.difference(["row"], sort=False)]]
-            )
-        summary.append({"row": positions[index], "chosen_as": why, "prediction": means[index].max()} | facts)
+        for name, table in explainer.tables(outputs[place], X[place], shared[place], facts).items():
+            tables[name].append(table.assign(row=position)[["row", *table.columns.difference(["row"], sort=False)]])
+        summary.append({"row": position, "chosen_as": why, "prediction": means[place].max()} | facts)
     joined = {name: pd.concat(parts, ignore_index=True) for name, parts in tables.items()}
     result = Result(tables={"rows": pd.DataFrame(summary)} | joined, rows=len(summary))
     against = counted(len(references), f"{population.name} row")
-    against += ", drawn at random" if len(references) < len(population) else ""
-    result.notes.append(
-        f"Rows are named by their position in the file. Contributions are against {against} ({explainer.how})."
-    )
+    how = min(shared.values(), key=lambda each: each.exact).method
+    result.notes.append(f"Rows are named by their position in the file. Contributions are against {against} ({how}).")
+    if len(references) < len(population):
+        result.notes.append(f"Those are a random part of {len(population):,}. {sampling_error(len(references))}")
     return result
 
 
 class _Explainer:
-    def __init__(self, case: Case, study: Study, references: Sample) -> None:
-        self.study, self.private, self.how = study, case.private & set(study.schema.names), ""
-        self.references, self.weights = references.matrix(study.schema), references.weights
+    def __init__(self, case: Case, study: Study) -> None:
+        self.study, self.private = study, case.private & set(study.schema.names)
         self.players = players_of(study.schema)
         # Groups that overlap cannot be players.
         with suppress(BadInput):
             self.players = players_of(study.schema, case.feature_groups)
 
-    def tables(self, predictor: Predictor, row: Floats, facts: dict[str, object]) -> dict[str, pd.DataFrame]:
+    def attributions(self, outputs: list[Predictor], X: Floats, references: Sample) -> dict[int, Attribution]:
+        """For each row. Those of one class are explained together, since most of the work is on the references."""
+        study, found = self.study, {}
+        for position, rows in rows_by_group(np.array([each.position for each in outputs])):
+            together = baseline_shap(
+                study.predictor.per_class()[position],
+                X[rows],
+                references.matrix(study.schema),
+                players=self.players,
+                weights=references.weights,
+                budget=study.budget_of_whole_rows * len(rows) / 10,
+                rng=study.rng,
+            )
+            found |= {row: together.of_row(place) for place, row in enumerate(rows.tolist())}
+        return found
+
+    def tables(
+        self, predictor: Predictor, row: Floats, shared: Attribution, facts: dict[str, object]
+    ) -> dict[str, pd.DataFrame]:
         """The table of each method that applies. Their headline figures are added to `facts`."""
         study = self.study
-        tables = {"contributions": self._contributions(predictor, row)}
+        tables = {"contributions": self._contributions(predictor, row, shared)}
         tables["lime"] = self._shown(fitted := lime(predictor, row, study.X, study.weights, study.rng))
         facts |= ({"class": predictor.label} if predictor.label else {}) | {"lime_r2": fitted["local_r2"].iloc[0]}
         with suppress(NotApplicable):
@@ -89,18 +109,9 @@ class _Explainer:
             facts["share_in_region"] = region.share
         return {name: with_scale(table, predictor) for name, table in tables.items()}
 
-    def _contributions(self, predictor: Predictor, row: Floats) -> pd.DataFrame:
+    def _contributions(self, predictor: Predictor, row: Floats, shared: Attribution) -> pd.DataFrame:
         study, X = self.study, row[None, :]
-        found = baseline_shap(
-            predictor,
-            X,
-            self.references,
-            players=self.players,
-            weights=self.weights,
-            budget=study.budget / 10,
-            rng=study.rng,
-        )
-        self.how, table = found.method, found.table(study.schema, self.players, X).drop(columns="rank")
+        table = shared.table(study.schema, self.players, X).drop(columns="rank")
         with suppress(NotApplicable):
             by_path = path_dependent_shap(predictor, X).values[0]
             table["tree_shap"] = [by_path[columns].sum() for columns in self.players.values()]
@@ -132,7 +143,7 @@ def _chosen(case: Case, settings: LocalSettings) -> dict[int, str]:
 
 
 def _validate(case: Case, settings: LocalSettings) -> None:
-    if absent := sorted(set(settings.rows) - set(_positions(case.test).tolist() if settings.rows else ())):
+    if absent := [row for row in settings.rows if row not in _positions(case.test)]:
         raise BadInput(f"There is no test row at position {absent[0]} to explain.")
 
 

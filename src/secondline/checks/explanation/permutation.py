@@ -31,7 +31,7 @@ def measure(context: Context[PermutationSettings]) -> Result:
 
     def importance(players: Players) -> pd.DataFrame:
         # One stream for all, so that a group and its members are shuffled alike and on the same rows.
-        budget = subject.budget * len(players) / len(schema)
+        budget = study.budget * len(study.outputs) * len(players) / len(schema)
         given = (study.predictor, study.X, subject.y, subject.design, players, settings.repeats)
         return permutation_importance(*given, budget=budget, rng=context.rng())
 

@@ -14,7 +14,7 @@ from secondline.explain.projection import Method, prediction_map
 
 class MapSettings(Settings):
     method: Method = "pca"
-    """`pca` or `tsne`."""
+    """How rows are put on a plane: `pca`, `tsne` or `autoencoder`."""
     rows: int = Field(600, ge=30, le=5000)
     """How many random test rows are drawn."""
 

@@ -9,6 +9,7 @@ from secondline.checks.step import Check, Context
 from secondline.core.estimate import Estimate
 from secondline.core.result import Result, metric_key
 from secondline.core.settings import Settings
+from secondline.core.words import percent
 from secondline.explain.association import mid_ranks
 from secondline.explain.budget import affordable_rows
 from secondline.explain.importance import shapley_effects
@@ -22,12 +23,11 @@ DOTTED_FEATURES, DOTTED_ROWS = 8, 75
 
 def measure(context: Context[Settings]) -> Result:
     study = Study(context)
-    players = players_of(study.schema)
-    rows = affordable_rows(study.weights, affordable_row_count(study.outputs[0], len(players), study.budget), study.rng)
+    players, budget = players_of(study.schema), study.budget_of_whole_rows
+    rows = affordable_rows(study.weights, affordable_row_count(study.outputs[0], len(players), budget), study.rng)
     X, design = study.X[rows], study.subject.design.take(rows)
     found = {
-        each: baseline_shap(each, X, X, weights=design.weights, budget=study.budget, rng=study.rng)
-        for each in study.outputs
+        each: baseline_shap(each, X, X, weights=design.weights, budget=budget, rng=study.rng) for each in study.outputs
     }
     effects = study.table(lambda each: shapley_effects(found[each], list(players), design))
     dotted, shown = np.sort(study.rng.permutation(len(X))[:DOTTED_ROWS]), study.subject.leading[:DOTTED_FEATURES]
@@ -55,8 +55,11 @@ def measure(context: Context[Settings]) -> Result:
         f"Each row is set against all the others ({how}). The dots are {len(dotted)} of them, drawn at random."
     )
     if not all(each.exact for each in found.values()):
+        # A share is a covariance with the output, so this bounds its error (Cauchy-Schwarz).
+        bound = max(np.sqrt((each.se**2).mean(axis=0).max() / (each.output.var() or 1)) for each in found.values())
         result.notes.append(
-            "The intervals allow for the sampling of rows, but not for that of references or coalitions."
+            "The intervals allow for the sampling of rows. That of references or coalitions adds a standard error of "
+            f"at most {percent(bound)} to a share."
         )
     for line in effects.to_dict("records"):
         key = metric_key("shapley", *filter(None, [line.get("class")]), line["feature"])

@@ -18,23 +18,23 @@ from secondline.core.result import Result
 from secondline.core.settings import Settings
 from secondline.core.words import listed
 from secondline.explain.association import Association
+from secondline.explain.budget import FEWEST_ROWS, sampling_error
 from secondline.explain.effects import Effects
 from secondline.explain.importance import leading_features
 from secondline.explain.predictor import Predictor
 from secondline.explain.tables import for_each_output
 from secondline.stats.design import Design
 
-MOST_CLASSES = 3
+MOST_CLASSES, MOST_ROWS = 3, 200_000
 MOST_LEAF_VISITS = 4e9
 """Rows times leaves, which only a deep forest reaches."""
 USUAL_WIDTH = 25
 """A wider model's predictions cost more, so it is asked for fewer."""
-FEWEST_ROWS = 30
 
 
 class SubjectSettings(Settings):
-    most_rows: int = Field(200_000, ge=FEWEST_ROWS)
-    """Above this many test rows, a sample is explained."""
+    most_rows: int | None = Field(None, ge=FEWEST_ROWS)
+    """Above this many test rows, a sample is explained: by default 200,000, and fewer for a deep forest."""
     predictions: int = Field(2_000_000, ge=1000)
     """The most that one method asks of a model that the tree engine cannot read."""
     features: Names = ()
@@ -52,7 +52,7 @@ class Subject:
     leading: list[int]
     """The inputs whose values may be shown."""
     association: Association
-    budget: float
+    predictions: int
     notes: list[str]
 
 
@@ -64,7 +64,10 @@ class Study:
         self.X, self.weights, self.schema = self.subject.X, self.subject.design.weights, self.predictor.schema
         every = self.predictor.per_class()
         self.outputs = [every[position] for position in self.subject.classes]
-        self.budget = self.subject.budget / len(self.outputs)
+        each = self.subject.predictions / len(self.outputs)
+        self.budget_of_whole_rows = each if self.predictor.forest else each * min(1.0, USUAL_WIDTH / len(self.schema))
+        self.budget = each if self.predictor.perceptron else self.budget_of_whole_rows
+        """Of predictions for one output, on rows with a few altered columns."""
 
     def leading(self, count: int) -> list[int]:
         if not self.subject.leading:
@@ -82,8 +85,9 @@ class Study:
         result = Result(tables=tables, rows=len(self.X), notes=list(self.subject.notes))
         used = {name: int(table["rows"].max()) for name, table in tables.items() if "rows" in table and len(table)}
         for name, rows in used.items():
-            if rows < len(self.X):
-                result.notes.append(f"The table '{name.replace('_', ' ')}' uses {rows:,} of the {len(self.X):,} rows.")
+            if 0 < rows < len(self.X):
+                share = f"The table '{name.replace('_', ' ')}' uses {rows:,} of the {len(self.X):,} rows."
+                result.notes.append(f"{share} {sampling_error(rows)}")
         if self.subject.design.effective_size < FEWEST_ROWS:
             result.inconclusive = (
                 f"Fewer than {FEWEST_ROWS} independent rows say little about what the model does on others."
@@ -93,12 +97,13 @@ class Study:
 
 def measure(context: Context[SubjectSettings]) -> Subject:
     case, settings, predictor, rng = context.case, context.settings, context.need(PREDICTOR), context.rng()
-    schema, most, notes = predictor.schema, settings.most_rows, []
-    if predictor.ensemble is not None:
+    schema, most, notes = predictor.schema, settings.most_rows or MOST_ROWS, []
+    if predictor.ensemble is not None and not settings.most_rows:
         most = min(most, max(1000, int(MOST_LEAF_VISITS / predictor.ensemble.leaf_count)))
     sample = case.test.at_most(most, rng)
     if len(sample) < len(case.test):
-        notes.append(f"A random {len(sample):,} of the {len(case.test):,} test rows are explained.")
+        error = sampling_error(sample.design.effective_size)
+        notes.append(f"A random {len(sample):,} of the {len(case.test):,} test rows are explained. {error}")
     X, outputs = sample.matrix(schema), predictor.per_class()
     classes = [case.task.classes.index(name) for name in settings.classes] or [0]
     if len(outputs) > 1 and not settings.classes:
@@ -109,9 +114,8 @@ def measure(context: Context[SubjectSettings]) -> Subject:
     ranks = np.min([np.argsort(leading_features(outputs[each], X, sample.weights, rng)) for each in classes], axis=0)
     order = dict.fromkeys([*map(schema.index, settings.features), *np.argsort(ranks, kind="stable").tolist()])
     leading = [position for position in order if schema[position].name not in case.private]
-    budget = settings.predictions * min(1.0, USUAL_WIDTH / len(schema))
     association = Association(schema, X, sample.weights, rng)
-    return Subject(X, sample.y, sample.design, classes, leading, association, budget, notes)
+    return Subject(X, sample.y, sample.design, classes, leading, association, settings.predictions, notes)
 
 
 def require_inputs(case: Case, names: Names | list[str]) -> None:

@@ -11,7 +11,7 @@ from secondline.case.case import Case
 from secondline.charts import Chart, explanations
 from secondline.checks.explanation.subject import NEEDS, Study
 from secondline.checks.step import Check, Context
-from secondline.core.arrays import Mask
+from secondline.core.arrays import Floats, Ints, Mask
 from secondline.core.errors import BadInput, NotApplicable, nearest
 from secondline.core.lists import Names
 from secondline.core.result import Result, metric_key
@@ -19,11 +19,12 @@ from secondline.core.settings import Settings
 from secondline.core.words import counted
 from secondline.data.sample import Sample
 from secondline.explain.born_again import born_again_tree
+from secondline.explain.budget import affordable_rows
 from secondline.explain.predictor import Predictor
 from secondline.explain.surrogate import SurrogateTree, grid_rows
 from secondline.stats.metrics import METRICS, headline_metric, measure_all
 
-FEWEST_ROWS, MOST_FITTING_ROWS, MOST_HELD_OUT_ROWS = 20, 30_000, 100_000
+FEWEST_ROWS, MOST_HELD_OUT_ROWS = 20, 100_000
 SPLIT_FEATURES, ADDITIVE_FEATURES, CURVES = 50, 12, 6
 TITLES = {"born_again": "Born-again tree", "locally_additive": "Locally additive tree"}
 
@@ -32,29 +33,32 @@ class Subset(Settings):
     """The values of one column that a row must have."""
 
     least: float | None = None
-    """For a number."""
+    """The lowest value of a number."""
     most: float | None = None
-    """For a number."""
+    """The highest value of a number."""
     levels: Names = ()
-    """For a category."""
+    """The levels of a category."""
 
 
 class SurrogateSettings(Settings):
     depth: int = Field(4, ge=1, le=6)
-    """Of the born-again tree."""
+    """The most splits on the way to a leaf of the born-again tree."""
     locally_additive: bool = False
     """Also fit a tree with an additive model in each leaf."""
     additive_depth: int = Field(3, ge=0, le=4)
-    """Of the locally additive tree."""
+    """The same for the locally additive tree."""
     fit_on: Literal["rows", "grid"] = "rows"
     """The training rows, or a grid over their ranges."""
+    rows: int = Field(30_000, ge=30)
+    """The most rows to fit on. Above it they are drawn at random."""
     subset: dict[str, Subset] = {}
     """Imitate the model only on rows with these values."""
 
 
 def measure(context: Context[SurrogateSettings]) -> Result:
     study, settings, case = Study(context), context.settings, context.case
-    fitting, held_out = _samples(context)
+    fitting, tested = _samples(context)
+    held_out = case.test.take(tested)
     X, weights, unseen = fitting.matrix(study.schema), fitting.weights, held_out.matrix(study.schema)
     if settings.fit_on == "grid":
         X = grid_rows(study.schema, X, weights, study.rng)
@@ -83,7 +87,7 @@ def measure(context: Context[SurrogateSettings]) -> Result:
             lines.append(
                 named
                 | fidelity.cells("fidelity")
-                | _accuracy(case, predictor, tree, held_out)
+                | _accuracy(case, predictor, tree, held_out, case.predictions["test"][tested])
                 | {"rows": len(held_out)}
             )
         result.tables |= _tables(study, kind, trees)
@@ -99,20 +103,19 @@ def measure(context: Context[SurrogateSettings]) -> Result:
     return result
 
 
-def _samples(context: Context[SurrogateSettings]) -> tuple[Sample, Sample]:
-    case, rng = context.case, context.rng("rows")
-    if case.has_train:
-        samples = [case.train, case.test]
-    else:
+def _samples(context: Context[SurrogateSettings]) -> tuple[Sample, Ints]:
+    """The rows to fit on, and the positions of the test rows to measure fidelity on."""
+    case, settings, rng = context.case, context.settings, context.rng("rows")
+    source = case.train if case.has_train else case.test
+    fitting, tested = _within(source, settings.subset), _within(case.test, settings.subset)
+    if not case.has_train:
         half = case.test.design.folds(2, rng) == 0
-        samples = [case.test.take(half), case.test.take(~half)]
-    if context.settings.subset:
-        samples = [each.take(_within(each, context.settings.subset)) for each in samples]
-    if min(map(len, samples)) < FEWEST_ROWS:
+        fitting, tested = fitting & half, tested & ~half
+    if min(fitting.sum(), tested.sum()) < FEWEST_ROWS:
         raise NotApplicable(
             f"A surrogate needs at least {FEWEST_ROWS} rows to be fitted on, and as many others to be tested on."
         )
-    return samples[0].at_most(MOST_FITTING_ROWS, rng), samples[1].at_most(MOST_HELD_OUT_ROWS, rng)
+    return source.take(affordable_rows(fitting, settings.rows, rng)), affordable_rows(tested, MOST_HELD_OUT_ROWS, rng)
 
 
 def _within(sample: Sample, subset: dict[str, Subset]) -> Mask:
@@ -126,12 +129,14 @@ def _within(sample: Sample, subset: dict[str, Subset]) -> Mask:
     return inside
 
 
-def _accuracy(case: Case, predictor: Predictor, tree: SurrogateTree, sample: Sample) -> dict[str, object]:
+def _accuracy(
+    case: Case, predictor: Predictor, tree: SurrogateTree, sample: Sample, of_model: Floats
+) -> dict[str, object]:
     """Imitating the model and predicting the outcome are two things."""
     if predictor.label or not sample.has_outcomes:
         return {}
     X, key = sample.matrix(predictor.schema), headline_metric(case.task)
-    means = {"of_surrogate": predictor.mean_of(tree.predict(X)), "of_model": case.model.predict(X)}
+    means = {"of_surrogate": predictor.mean_of(tree.predict(X)), "of_model": of_model}
     return {"metric": METRICS[key].title} | {
         name: measure_all(case.task, sample.y, each, sample.design)[key].value for name, each in means.items()
     }

@@ -1,5 +1,7 @@
 """The weights of a linear model."""
 
+from pydantic import Field
+
 from secondline.charts import Chart, explanations
 from secondline.checks import requirements
 from secondline.checks.explanation.subject import NEEDS, Study
@@ -11,12 +13,16 @@ from secondline.explain.linear import linear_weights, require_linear
 MOST_TERMS = 300
 
 
-def measure(context: Context[Settings]) -> Result:
+class WeightSettings(Settings):
+    rows: int = Field(150_000, ge=1000)
+    """The most training rows from which spreads and standard errors are estimated."""
+
+
+def measure(context: Context[WeightSettings]) -> Result:
     study, case = Study(context), context.case
     sample = case.train if case.has_train else case.test
-    y = sample.y if case.has_train and sample.has_outcomes else None
-    X = sample.matrix(study.schema)
-    found = {each: linear_weights(each, X, y, sample.design) for each in study.outputs}
+    fitted, most = case.has_train and sample.has_outcomes, context.settings.rows
+    found = {each: linear_weights(each, sample, study.rng, most_rows=most, fitted=fitted) for each in study.outputs}
     every = study.table(lambda each: found[each].table)
     # A term's name can hold a level of its column, and one of unknown origin may be a private column's.
     hidden = every["feature"].isin(case.private)
@@ -46,6 +52,7 @@ CHECK = Check(
     ),
     measure=measure,
     draw=draw,
+    settings=WeightSettings,
     requires=[requirements.new_predictions, lambda case: require_linear(case.model)],
     needs=NEEDS,
     order=30,

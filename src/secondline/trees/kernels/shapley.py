@@ -1,4 +1,4 @@
-"""Baseline Shapley values of trees.
+"""Baseline Shapley values of trees, for pairs of a row and a reference.
 
 A mixture of a row and a reference reaches a leaf when it takes from the row the a players whose conditions
 only the row passes, and from the reference the b players whose conditions only the reference passes. Each of
@@ -11,9 +11,8 @@ from secondline.core.arrays import Floats, Ints
 from secondline.core.compiled import compiled
 from secondline.trees.ensemble import Nodes
 from secondline.trees.kernels.dependence import popcount
-from secondline.trees.leaves import Boxes
 
-PAIR_ROWS, PATTERN_ROWS = 2048, 32768
+PAIR_ROWS = 2048
 U = np.uintp
 ONE = np.uint64(1)
 
@@ -100,98 +99,3 @@ def by_pairs(
                 pending -= 1
                 node, line = waiting[pending, 0], waiting[pending, 1]
                 count, players = waiting[pending, 2], waiting[pending, 3]
-
-
-@compiled()
-def _failures(
-    boxes: Boxes, leaf: int, slots: Ints, bins: Ints, first: int, count: int, failed: Ints, scratch: Ints
-) -> None:
-    """For each row, the set of the leaf's players that fail a condition."""
-    start, feature, run_start, low, high = boxes
-    for i in range(count):
-        failed[i] = 0
-    for condition in range(start[leaf], start[leaf + 1]):
-        column, bit = U(feature[condition]), np.uint32(1 << slots[condition - start[leaf]])
-        for i in range(count):
-            scratch[i] = bit
-        for run in range(run_start[condition], run_start[condition + 1]):
-            lowest, highest = low[run], high[run]
-            for i in range(count):
-                bin_ = bins[column, U(first + i)]
-                scratch[i] = np.uint32(0) if (bin_ >= lowest) & (bin_ <= highest) else scratch[i]
-        for i in range(count):
-            failed[i] |= scratch[i]
-
-
-@compiled()
-def by_patterns(
-    boxes: Boxes,
-    value: Floats,
-    most: int,
-    player_of: Ints,
-    share: Floats,
-    bins: Ints,
-    references: Ints,
-    weights: Floats,
-    values: Floats,
-    first: int,
-    stop: int,
-) -> None:
-    """Add the rows' values against a weighted set of references. No leaf has more than `most` players.
-
-    A leaf sees of a row only which players fail. So references are counted by that pattern, and the values
-    are worked out once for each pattern among the rows.
-    """
-    start, feature = boxes.start, boxes.feature
-    longest = max(min(PATTERN_ROWS, stop - first), len(weights))
-    failed, scratch = np.empty(longest, np.uint32), np.empty(longest, np.uint32)
-    place = np.full(1 << most, -1, np.int32)
-    mass = np.zeros(1 << most)
-    of_references, of_rows = np.empty(longest, np.uint64), np.empty(longest, np.uint64)
-    table = np.empty((most, min(PATTERN_ROWS, 1 << most)))
-    slots, on_leaf = np.empty(len(player_of), np.int64), np.empty(most + 1, np.int64)
-    for leaf in range(len(value)):
-        players = 0
-        for condition in range(start[leaf], start[leaf + 1]):
-            on_leaf[players], slot = player_of[feature[condition]], 0
-            while on_leaf[slot] != on_leaf[players]:
-                slot += 1
-            slots[condition - start[leaf]], players = slot, max(players, slot + 1)
-        _failures(boxes, leaf, slots, references, np.int64(0), len(weights), failed, scratch)  # type: ignore[arg-type]
-        kinds = 0
-        for i in range(len(weights)):
-            if mass[failed[i]] == 0:
-                of_references[kinds], kinds = failed[i], kinds + 1
-            mass[failed[i]] += weights[i]
-        for begin in range(first, stop, PATTERN_ROWS):
-            count, patterns = min(PATTERN_ROWS, stop - begin), 0
-            _failures(boxes, leaf, slots, bins, begin, count, failed, scratch)
-            for i in range(count):
-                if place[failed[i]] < 0:
-                    place[failed[i]], of_rows[patterns], patterns = patterns, failed[i], patterns + 1
-                failed[i] = place[failed[i]]
-            for pattern in range(patterns):
-                row_fails, lost = of_rows[pattern], 0.0
-                place[row_fails], b = -1, popcount(row_fails)
-                for slot in range(players):
-                    table[slot, pattern] = 0.0
-                # A reference counts if it fails only where the row passes: list those patterns, or filter all.
-                passes = ((ONE << np.uint64(players)) - ONE) & ~row_fails
-                listing, fails = 1 << (players - b) <= kinds, np.uint64(0)
-                for kind in range(1 << (players - b) if listing else kinds):
-                    fails = (fails - passes) & passes if listing else of_references[kind]
-                    if not fails & row_fails and mass[fails] > 0:
-                        a, amount, rest = popcount(fails), mass[fails] * value[leaf], fails
-                        lost += amount * share[b, a]
-                        while rest:
-                            table[U(popcount(~rest & (rest - ONE))), pattern] += amount * share[a, b]
-                            rest &= rest - ONE
-                for slot in range(players):
-                    if row_fails >> np.uint64(slot) & ONE:
-                        table[slot, pattern] = -lost
-            for slot in range(players):
-                player = U(on_leaf[slot])
-                for i in range(count):
-                    values[player, U(begin + i)] += table[slot, failed[i]]
-        for kind in range(kinds):
-            mass[of_references[kind]] = 0.0
