@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from secondline.core.arrays import Floats, Ints, Mask
 from secondline.stats.bias.grid import Grid, Shapes
@@ -21,7 +22,7 @@ KEPT = 0.88
 def inside(box: Box, codes: Ints) -> Mask:
     passes = np.ones(len(codes), dtype=bool)
     for position, bins in box.items():
-        passes &= bins[codes[:, position]]
+        passes &= bins.take(codes[:, position])
     return passes
 
 
@@ -34,7 +35,7 @@ def ways_to_draw(box: Box, grid: Grid) -> float:
     ways = 1.0
     for position, bins in box.items():
         shapes = grid.shapes[position]
-        filled = int((shapes.shares > 0).sum())
+        filled = np.count_nonzero(shapes.shares)
         ways *= min(2.0 * filled, 25.0) * (8 if _two_ended(bins, shapes) else 1) if shapes.ordered else 1.8**filled
     return ways
 
@@ -60,14 +61,17 @@ class BoxSearch:
         """`above` admits only boxes whose scores are above the mean."""
         self.above = above
         chosen = slice(None) if rows is None else rows
-        self.grid, self.among, self.codes = grid, list(among), grid.codes[chosen]
+        self.grid, self.among, self.codes = grid, list(among), (grid if rows is None else grid.take(rows)).codes
         self.variance = variance[chosen]
         self.total = float(self.variance.sum()) or 1.0
         self.score = score[chosen] - self.variance * score[chosen].sum() / self.total
         self.fewest = max(FEWEST_ROWS, SMALLEST_SHARE * len(self.score))
         shapes = [grid.shapes[position] for position in among]
         self.width = max(len(each.shares) for each in shapes)
-        self.cells = np.ascontiguousarray(self.codes[:, self.among]) + np.arange(len(shapes)) * self.width
+        self.cells = np.add(self.codes[:, self.among], np.arange(len(shapes), dtype=np.int32) * self.width, order="C")
+        self._amounts = np.column_stack([self.score, self.variance, np.ones(len(self.score))])
+        self._ones = np.ones(self.cells.size)
+        self._narrowed: dict[object, list[tuple[float, Box]]] = {}
         self.ordered = np.array([each.ordered for each in shapes])[:, None]
         ordinary = np.array([each.splitter.bins.ordinary for each in shapes])[:, None]
         bins = np.broadcast_to(np.arange(self.width), (len(shapes), self.width))
@@ -109,10 +113,21 @@ class BoxSearch:
 
     def narrowings(self, box: Box, *only: int) -> list[tuple[float, Box]]:
         """For each column, or `only` those, the best further condition on it. The best come first."""
+        key = tuple((position, bins.tobytes()) for position, bins in box.items()), only
+        if key not in self._narrowed:
+            self._narrowed[key] = self._narrowings(box, only)
+        return self._narrowed[key]
+
+    def _sums(self, rows: Ints) -> Floats:
+        """The score, variance and number of these rows, by column and bin."""
+        cells, count = self.cells.take(rows, axis=0).ravel(), len(self.among)
+        starts = np.arange(0, len(cells) + 1, count, dtype=np.int32)
+        members = csc_array((self._ones[: len(cells)], cells, starts), shape=(count * self.width, len(rows)))
+        return (members @ self._amounts.take(rows, axis=0)).T.reshape(3, count, -1)
+
+    def _narrowings(self, box: Box, only: tuple[int, ...]) -> list[tuple[float, Box]]:
         rows = np.flatnonzero(inside(box, self.codes))
-        cells, count = self.cells[rows].ravel(), len(self.among)
-        amounts = (np.repeat(self.score[rows], count), np.repeat(self.variance[rows], count), None)
-        sums = np.stack([np.bincount(cells, each, count * self.width) for each in amounts]).reshape(3, count, -1)
+        sums, count = self._sums(rows), len(self.among)
         by_mean = np.argsort(sums[0] / np.maximum(sums[1], 1e-300), axis=1, kind="stable")
         orders = np.where(self.ordered, self.orders, by_mean)
         first = np.cumsum(np.take_along_axis(sums[:, None], orders[None], axis=3), axis=3)
@@ -124,15 +139,14 @@ class BoxSearch:
         values = np.where(allowed, score**2 / spread, 0).astype(np.float32).transpose(1, 0, 2).reshape(count, -1)
         if only:
             values[~np.isin(self.among, only)] = 0
-        found = []
-        for column in np.argsort(-values.max(axis=1), kind="stable")[: 2 * BEAM]:
+        found, best = [], values.max(axis=1)
+        for column in np.argsort(-best, kind="stable")[: min(2 * BEAM, np.count_nonzero(best))]:
             way, cut = divmod(int(values[column].argmax()), self.width)
             position = self.among[column]
             passes = np.zeros(self.width, dtype=bool)
             passes[orders[way % 2, column, : cut + 1]] = True
             bins = (passes if way < 2 else ~passes)[: len(self.grid.shapes[position].shares)]
-            if values[column].max() > 0:
-                found.append((float(values[column].max()), box | {position: bins & box.get(position, True)}))
+            found.append((float(best[column]), box | {position: bins & box.get(position, True)}))
         return found
 
     def _closed(self, found: tuple[float, Box], ranked: Ranking) -> tuple[float, Box]:

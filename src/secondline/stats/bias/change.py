@@ -87,7 +87,7 @@ class Overlap:
         """Search the model's bias in the newer sample, which shows more clearly, then test whether it is new."""
         rows, grid = self.is_new, self.learner.grid
         newer = Problem(model.task, model.y[rows], model.margin[rows], self.design.take(rows))
-        search = Search(newer, replace(grid, codes=grid.codes[rows]), rng).run(MOST_TERMS)
+        search = Search(newer, grid.take(rows), rng).run(MOST_TERMS)
         causes, fit, effects = grouped(search), Fit(problem), []
         for members in causes:
             effect = _effect(search, members, p_value_of(search, members), grid)

@@ -93,13 +93,17 @@ class Verdict:
 
 
 class Fit:
-    """A constant and the given blocks of columns, fitted on top of the predictions by Newton's method."""
+    """A constant and the given blocks of columns, fitted on top of the predictions by Newton's method.
+
+    Matrices here are tall and narrow, so they lie column by column in memory: weighting their rows is then fast.
+    """
 
     def __init__(self, problem: Problem, blocks: Sequence[Floats] = (), *, constant: bool = True) -> None:
         self.problem = problem
-        self.plain = np.column_stack([np.ones((len(problem.y), int(constant))), *blocks])
-        self.columns = problem.levered(self.plain)
         ends = np.cumsum([int(constant), *(block.shape[1] for block in blocks)])
+        self.plain = np.empty((len(problem.y), ends[-1]), order="F")
+        np.concatenate([np.ones((len(problem.y), int(constant))), *blocks], axis=1, out=self.plain)
+        self.columns = problem.levered(self.plain)
         self.spans = [slice(start, end) for start, end in pairwise(ends)]
         self.coefficients = np.zeros(self.columns.shape[1])
         self._move_to(self.coefficients)
@@ -111,20 +115,20 @@ class Fit:
 
     def _move_to(self, coefficients: Floats) -> None:
         self.coefficients = coefficients
-        self.margin = self.problem.margin + self.columns @ coefficients
+        self.margin = self.problem.margin + np.dot(self.columns, coefficients)
         self.score, self.information = self.problem.slopes(self.margin)
 
     def _descend(self) -> None:
         cost = self.problem.deviance(self.margin)
         for _ in range(25):
-            self._gram = _gram(self.columns, self.information)
+            self._gram = gram(self.columns, self.information)
             pull = self.columns.T @ self.score - self._ridge @ self.coefficients
             step = np.linalg.solve(self._gram + self._ridge, pull)
             if step @ pull <= 1e-3 * cost / len(self.margin):
                 return
             for length in 0.5 ** np.arange(20):
                 trial = self.coefficients + length * step
-                margin = self.problem.margin + self.columns @ trial
+                margin = self.problem.margin + np.dot(self.columns, trial)
                 if (trial_cost := self.problem.deviance(margin) + trial @ self._ridge @ trial) < cost:
                     break
             else:
@@ -142,10 +146,11 @@ class Fit:
         """Each row's correction, before the lever, from one Newton step away from its own fold."""
         correction = np.empty(len(folds))
         for fold in np.unique(folds):
-            rows = folds == fold
-            rest = self._gram - _gram(self.columns[rows], self.information[rows]) + self._ridge
-            without = self.coefficients - np.linalg.lstsq(rest, self.columns[rows].T @ self.score[rows])[0]
-            correction[rows] = self.plain[rows] @ without
+            rows = np.flatnonzero(folds == fold)
+            columns = self.columns.T.take(rows, axis=1).T
+            rest = self._gram - gram(columns, self.information[rows]) + self._ridge
+            without = self.coefficients - np.linalg.lstsq(rest, columns.T @ self.score[rows])[0]
+            correction[rows] = (columns if self.problem.lever is None else self.plain[rows]) @ without
         return correction
 
     @cached_property
@@ -166,36 +171,40 @@ class Fit:
         own = self.coefficients[span]
         return float(own @ np.linalg.solve(self._covariance[span, span], own)) / self.dispersion, len(own)
 
-    def test(self, plain: Floats, given: Floats | None = None) -> Verdict:
-        """Whether these columns would improve the fit, beyond the `given` ones.
+    def test(self, plain: Floats) -> Verdict:
+        """Whether these columns would improve the fit.
 
         With skewed noise or rare events, a variance taken from the residuals is too eager in one tail and
         the expected variance in the other. Two parts expected to one part observed cancels both errors, as
         in Bernstein's inequality. Only a 0/1 outcome has a known expected variance, and only row by row:
         for the rest, the observed variance must agree.
         """
-        raw = self.problem.levered(plain)
-        columns = self._beyond_fit(raw)
-        if given is not None:
-            others = self._beyond_fit(self.problem.levered(given))
-            crossed = others.T @ (self.information[:, None] * columns)
-            columns = columns - others @ np.linalg.lstsq(_gram(others, self.information), crossed, rcond=1e-9)[0]
-        scale = 1 / np.sqrt(np.maximum(self.information @ raw**2, 1e-300))
-        sizes, axes = np.linalg.eigh(_gram(columns, self.information) * np.outer(scale, scale))
+        raw = self.problem.levered(np.asfortranarray(plain, dtype=float))
+        along = self._inverse @ (self._informed.T @ raw)
+        columns = np.dot(-along.T, self.columns.T).T
+        columns += raw
+        information = gram(columns, self.information)
+        scale = 1 / np.sqrt(np.maximum(np.diag(information + along.T @ self._gram @ along), 1e-300))
+        sizes, axes = np.linalg.eigh(information * np.outer(scale, scale))
         new = sizes > 1e-4
         if not new.any():
             return Verdict(0.0, 0, np.zeros(len(raw)))
-        columns = columns @ (scale[:, None] * axes[:, new] / np.sqrt(sizes[new]))
-        parts = columns * self.score[:, None]
-        units, expected = self.problem.unit_totals(parts), _gram(columns, self._expected_variance)
-        total, observed = units.sum(axis=0), units.T @ units
-        known = self.problem.task.classifies
-        variances = [observed + 2 / 3 * (expected - parts.T @ parts) if known else observed]
+        basis = scale[:, None] * axes[:, new] / np.sqrt(sizes[new])
+        total = basis.T @ (self.score @ columns)
+        statistic = min(_quadratic(total, basis.T @ each @ basis) for each in self._variances(columns, information))
+        spent = min(1.0, len(self.coefficients) / len(raw))
+        return Verdict(max(0.0, statistic) * (1 - spent), int(new.sum()), np.dot(columns, basis @ total))
+
+    def _variances(self, columns: Floats, information: Floats) -> tuple[Floats, Floats]:
+        """Two variances of the columns' total score. A test must pass under both."""
+        parts, totals = columns * self.score[:, None], self.problem.unit_totals
+        observed = by_row = parts.T @ parts
+        expected = apart = information if self._varies_as_informed else gram(columns, self._expected_variance)
         if self.problem.design.groups is not None:
-            together = self.problem.unit_totals(columns * np.sqrt(self._expected_variance)[:, None])
-            expected = expected + self._likeness * (together.T @ together - expected)
-        statistic = max(0.0, min(_quadratic(total, each) for each in [*variances, (2 * expected + observed) / 3]))
-        return Verdict(statistic * max(0.0, 1 - len(self.coefficients) / len(raw)), int(new.sum()), columns @ total)
+            units, together = totals(parts), totals(columns * np.sqrt(self._expected_variance)[:, None])
+            observed, expected = units.T @ units, apart + self._likeness * (together.T @ together - apart)
+        known = observed + 2 / 3 * (apart - by_row) if self.problem.task.classifies else observed
+        return known, (2 * expected + observed) / 3
 
     def working(self) -> tuple[Floats, Floats]:
         """Each row's levered score and a variance for it, so that sum(score)² / sum(variance) ranks regions."""
@@ -205,8 +214,14 @@ class Fit:
         blend = (2 * expected / (expected.sum() or 1) + observed / (observed.sum() or 1)) / 3
         return score, blend * float(score @ score)
 
-    def _beyond_fit(self, columns: Floats) -> Floats:
-        return columns - self.columns @ (self._inverse @ (self.columns.T @ (self.information[:, None] * columns)))
+    @cached_property
+    def _informed(self) -> Floats:
+        return self.columns * self.information[:, None]
+
+    @cached_property
+    def _varies_as_informed(self) -> bool:
+        """As a 0/1 outcome does without weights."""
+        return bool(np.allclose(self._expected_variance, self.information, rtol=1e-9, atol=0))
 
     @cached_property
     def _inverse(self) -> Floats:
@@ -238,7 +253,8 @@ class Fit:
         return np.maximum(even / even.sum(), uneven / uneven.sum()) * (self.score @ self.score)
 
 
-def _gram(columns: Floats, weights: Floats) -> Floats:
+def gram(columns: Floats, weights: Floats) -> Floats:
+    """The weighted sums of products of every two columns."""
     rooted = columns * np.sqrt(weights)[:, None]
     return rooted.T @ rooted
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from secondline.core.arrays import Floats, Ints
+from secondline.core.arrays import Floats, Ints, Mask
 from secondline.core.schema import Column, Schema
 from secondline.stats.binning import Bins, quantiles
 from secondline.stats.regions import Splitter, as_printed
@@ -110,7 +110,7 @@ class Grid:
     def of(cls, X: Floats, schema: Schema) -> "Grid":
         columns: list[Column] = []
         codes, shapes = [], []
-        for column, values in zip(schema, X.T, strict=True):
+        for column, values in zip(schema, map(np.ascontiguousarray, X.T), strict=True):
             splitter = Splitter(_fine_bins(column, values), len(columns), bool(np.isnan(values).any()))
             binned = splitter.bins.assign(values)
             if binned.min() < binned.max():
@@ -123,9 +123,17 @@ class Grid:
     def __len__(self) -> int:
         return len(self.shapes)
 
+    def take(self, rows: Mask) -> "Grid":
+        return replace(self, codes=self.codes.T.compress(rows, axis=1).T)
+
     def totals(self, position: int, values: Floats) -> Floats:
         """The sum of the values in each of a column's bins."""
         return np.bincount(self.codes[:, position], values, minlength=len(self.shapes[position].shares))
+
+
+def by_row(table: Floats, codes: Ints) -> Floats:
+    """Each row's line of a table of shapes, column by column in memory."""
+    return table.T.take(codes, axis=1).T
 
 
 def _fine_bins(column: Column, values: Floats) -> Bins:

@@ -1,7 +1,6 @@
 """A quick, flexible estimate of a conditional mean: smooth additive effects, then boosting on what is left."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from secondline.core.arrays import Floats, Ints, Mask
 from secondline.core.runtime import threads
 from secondline.core.schema import Schema
 from secondline.stats.bias.fit import Fit, Problem, safe_margin
-from secondline.stats.bias.grid import Grid
+from secondline.stats.bias.grid import Grid, by_row
 from secondline.stats.design import Design
 from secondline.stats.task import Task
 
@@ -97,7 +96,7 @@ class Learner:
         if start is None:
             start = safe_margin(task, np.full(len(y), design.shares @ y[rows] or 1e-12))
         margin = start + self._additive(Problem(task, y[rows], start[rows], design), rows)
-        if boosted and len(self.grid) and design.units.max() >= 20:
+        if boosted and len(self.grid) and design.unit_count > 20:
             booster = boost_residuals(
                 Problem(task, y[rows], margin[rows], design), self.X[rows], self.schema, rng, 0.15, 150
             )
@@ -107,26 +106,27 @@ class Learner:
     def _additive(self, problem: Problem, rows: Mask) -> Floats:
         """A line for each leading column, and a curve for those that clearly need one."""
         room = max(1, min(MOST_ADDITIVE, int(problem.design.effective_size / 15)))
-        lines = {j: each.forms["line"] for j, each in enumerate(self.grid.shapes) if each.ordered}
-        curves = {j: each.curve for j, each in enumerate(self.grid.shapes)}
-        tables = {j: lines[j] for j in self._needed(Fit(problem), lines, rows, 0.0)[:room]}
-        fit = Fit(problem, self._blocks(tables, rows))
-        if curved := self._needed(fit, curves, rows, 2.5)[: min(room, MOST_CURVES)]:
+        grid = self.grid.take(rows)
+        lines = {j: each.forms["line"] for j, each in enumerate(grid.shapes) if each.ordered}
+        curves = {j: each.curve for j, each in enumerate(grid.shapes)}
+
+        def fitted(tables: dict[int, Floats]) -> Fit:
+            return Fit(problem, [by_row(table, grid.codes[:, j]) for j, table in tables.items()])
+
+        tables = {j: lines[j] for j in _needed(Fit(problem), grid, lines, 0.0)[:room]}
+        fit = fitted(tables)
+        if curved := _needed(fit, grid, curves, 2.5)[: min(room, MOST_CURVES)]:
             tables |= {j: curves[j] for j in curved}
-            fit = Fit(problem, self._blocks(tables, rows))
+            fit = fitted(tables)
         effects = zip(tables.items(), fit.spans, strict=True)
-        pieces = [(table @ fit.coefficients[span])[self.grid.codes[:, j]] for (j, table), span in effects]
+        pieces = ((table @ fit.coefficients[span]).take(self.grid.codes[:, j]) for (j, table), span in effects)
         return sum(pieces, np.full(len(self.X), fit.coefficients[0]))
 
-    def _blocks(self, tables: dict[int, Floats], rows: Mask) -> Sequence[Floats]:
-        return [table[self.grid.codes[rows, j]] for j, table in tables.items()]
 
-    def _needed(self, fit: Fit, tables: dict[int, Floats], rows: Mask, price: float) -> list[int]:
-        """Columns whose rough statistic exceeds the price of their shapes, the strongest first."""
-        score, variance = np.zeros(len(rows)), np.zeros(len(rows))
-        score[rows], variance[rows] = fit.working()
-        merit = {}
-        for j, table in tables.items():
-            ratios = (self.grid.totals(j, score) @ table) ** 2 / (self.grid.totals(j, variance) @ table**2 + 1e-300)
-            merit[j] = float((ratios - price).sum()) - price
-        return sorted((j for j in merit if merit[j] > 0), key=lambda j: -merit[j])
+def _needed(fit: Fit, grid: Grid, tables: dict[int, Floats], price: float) -> list[int]:
+    """Columns whose rough statistic exceeds the price of their shapes, the strongest first."""
+    (score, variance), merit = fit.working(), {}
+    for j, table in tables.items():
+        ratios = (grid.totals(j, score) @ table) ** 2 / (grid.totals(j, variance) @ table**2 + 1e-300)
+        merit[j] = float((ratios - price).sum()) - price
+    return sorted((j for j in merit if merit[j] > 0), key=lambda j: -merit[j])

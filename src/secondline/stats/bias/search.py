@@ -1,8 +1,9 @@
 """Add the best-supported correction, drop any that it makes needless, and repeat."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import ndtr
@@ -11,7 +12,7 @@ from secondline.core.arrays import Floats
 from secondline.core.schema import Column, Schema
 from secondline.stats.bias.boxes import BoxSearch, inside, ways_to_draw
 from secondline.stats.bias.fit import Fit, Problem, Verdict, log_tail
-from secondline.stats.bias.grid import Grid
+from secondline.stats.bias.grid import Grid, by_row
 from secondline.stats.bias.terms import BOX_SHARE, SHARES, Screen, Term, surfaces
 
 FIRST_ENTRY, LATER_ENTRY = 0.05, 0.003
@@ -27,7 +28,7 @@ class Trial:
     """A term that was tested given those before it. One without positions corrects the predictions' scale."""
 
     term: Term
-    columns: Floats
+    make_columns: Callable[[], Floats]
     verdict: Verdict
     log_tries: float
     log_p: float
@@ -35,6 +36,11 @@ class Trial:
     gain: float = 0.0
     rival: tuple[int, ...] = ()
     """Other columns that would explain the same bias almost as well."""
+
+    @cached_property
+    def columns(self) -> Floats:
+        """Made again on demand: most trials fail, and together theirs would fill the memory."""
+        return self.make_columns()
 
     @property
     def p_value(self) -> float:
@@ -85,8 +91,8 @@ class Search:
 
     def _next(self) -> Trial | None:
         score, variance = self.fit.working()
-        terms = self.screen.candidates(score, variance)
         boxes = BoxSearch(self.grid, self.screen.paired, score, variance)
+        terms = self.screen.candidates(score, variance, boxes)
         merit, box = boxes.best()
         ways = ways_to_draw(box, self.grid)
         # One plain cut, or a choice of levels, is already among the fixed terms.
@@ -119,12 +125,12 @@ class Search:
         return {position for trial in self.kept for position in trial.term.positions}
 
     def _trial(self, term: Term) -> Trial:
-        columns, named, size = term.columns(self.grid.codes), self._named(), len(term.positions)
+        columns, named, size = partial(term.columns, self.grid.codes), self._named(), len(term.positions)
         new = len(set(term.positions) - named)
         # Once columns are named, there are far fewer ways to refine or to combine them.
         choices = math.comb(len(self.grid) - len(named), new) * math.comb(len(named), size - new)
         log_tries = math.log(term.tries * choices / (BOX_SHARE if term.form == "box" else SHARES[size]))
-        verdict = self.fit.test(columns)
+        verdict = self.fit.test(columns())
         return Trial(term, columns, verdict, log_tries, verdict.log_p + log_tries)
 
     def _scale_trials(self, before: set[tuple[object, ...]]) -> list[Trial]:
@@ -134,7 +140,7 @@ class Search:
             term, verdict = Term((), form, (), 1), self.fit.test(columns)
             log_tries = 0.0 if form == "slope" else math.log(50 * len(self.grid))
             if term.key not in before:
-                trials.append(Trial(term, columns, verdict, log_tries, verdict.log_p + log_tries))
+                trials.append(Trial(term, columns.copy, verdict, log_tries, verdict.log_p + log_tries))
         return trials
 
     def _needs_every_column(self, trial: Trial) -> bool:
@@ -142,8 +148,8 @@ class Search:
         term = trial.term
         if len(term.positions) < 2:
             return True
-        apart = [self.grid.shapes[position].curve[self.grid.codes[:, position]] for position in term.positions]
-        apart += [table[self.grid.codes[:, j]] for j, table in zip(term.positions, term.tables, strict=True)]
+        apart = [by_row(self.grid.shapes[j].curve, self.grid.codes[:, j]) for j in term.positions]
+        apart += [by_row(table, self.grid.codes[:, j]) for j, table in zip(term.positions, term.tables, strict=True)]
         additive = Fit(self.problem, [*(each.columns for each in self.kept), *apart])
         return additive.test(trial.columns).log_p < math.log(HIERARCHY_LEVEL)
 
@@ -203,4 +209,4 @@ def _scale_terms(margin: Floats) -> dict[str, Floats]:
     if not len(grid):
         return {}
     slope = ((margin - margin.mean()) / margin.std())[:, None]
-    return {"slope": slope, "scale": np.column_stack([slope, grid.shapes[0].curve[grid.codes[:, 0]]])}
+    return {"slope": slope, "scale": np.column_stack([slope, by_row(grid.shapes[0].curve, grid.codes[:, 0])])}

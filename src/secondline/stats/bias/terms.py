@@ -9,8 +9,8 @@ import numpy as np
 
 from secondline.core.arrays import Floats, Ints
 from secondline.stats.bias.boxes import Box, BoxSearch
-from secondline.stats.bias.fit import log_tail
-from secondline.stats.bias.grid import Grid
+from secondline.stats.bias.fit import gram, log_tail
+from secondline.stats.bias.grid import Grid, by_row
 
 SHARES = {1: 0.35, 2: 0.35, 3: 0.05}
 """Of the chance of a false alarm, by the number of columns in a term. Boxes have the rest."""
@@ -43,10 +43,10 @@ class Term:
         return {position: table[:, 0] > 0 for position, table in zip(self.positions, self.tables, strict=True)}
 
     def columns(self, codes: Ints) -> Floats:
-        product = np.ones((len(codes), 1))
-        for position, table in zip(self.positions, self.tables, strict=True):
-            product = (product[:, :, None] * table[codes[:, position]][:, None, :]).reshape(len(codes), -1)
-        return product
+        product, *others = (by_row(t, codes[:, j]).T for j, t in zip(self.positions, self.tables, strict=True))
+        for other in others:
+            product = (product[:, None] * other).reshape(-1, len(codes))
+        return product.T
 
 
 def surfaces(grid: Grid, pair: tuple[int, ...]) -> list[Term]:
@@ -83,10 +83,10 @@ class Screen:
         self.lines = self.factors.matrix[:, self.factors.starts]
         self.triple_variances = _triples(self.lines**2, variance)
 
-    def candidates(self, score: Floats, variance: Floats) -> list[Term]:
+    def candidates(self, score: Floats, variance: Floats, boxes: BoxSearch) -> list[Term]:
         alone = sorted(self._alone(score, variance), key=lambda each: each[0])
         found = [term for _, term in alone[:8]]
-        steps = BoxSearch(self.grid, self.paired, score, variance).narrowings({})
+        steps = boxes.narrowings({})
         for _, box in [each for each in steps if self.grid.shapes[min(each[1])].ordered][:2]:
             found.append(Term.of_box(box, "step", self._tries(min(box)) * 2 * len(box[min(box)])))
         if len(self.paired) > 1:
@@ -155,13 +155,13 @@ class _Products:
     """Squared scores over variances, for the product of every two shapes."""
 
     def __init__(self, grid: Grid, positions: Sequence[int], tables: Sequence[Floats], variance: Floats) -> None:
-        parts = [table.astype(np.float32)[grid.codes[:, j]] for j, table in zip(positions, tables, strict=True)]
-        self.matrix = np.column_stack(parts)
+        parts = [by_row(table.astype(np.float32), grid.codes[:, j]).T for j, table in zip(positions, tables, strict=True)]
+        self.matrix = np.concatenate(parts).T
         self.ends = np.cumsum([table.shape[1] for table in tables])
         self.starts = np.append(0, self.ends[:-1])
         self.total = float(variance.sum()) or 1.0
         shares = variance / self.total
-        squares, means = _crossed(self.matrix**2, shares), _crossed(self.matrix, shares)
+        squares, means = gram(self.matrix**2, shares.astype(np.float32)).astype(float), _crossed(self.matrix, shares)
         self.variances = np.maximum(squares - means**2, 1e-3 * squares + 1e-9)
 
     def span(self, column: int) -> slice:
