@@ -1,11 +1,13 @@
 """Small random changes to coded rows. Missing values and special codes stay, and no invalid value is made."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, get_args
 
 import numpy as np
+from scipy.special import ndtri
 
 from secondline.core.arrays import Floats, Mask
 from secondline.core.errors import BadInput, nearest
@@ -18,8 +20,8 @@ Levels = Literal["marginal", "joint", "fixed"]
 MOST_DISCRETE_VALUES = 20
 MOST_REFERENCE_ROWS = 100_000
 ADAPTIVE_BUCKETS = 10
-FARTHEST_DRAW = 7
-"""No normal draw in a million million is larger, so noise that this leaves too small is not drawn."""
+NORMALS = ndtri((np.arange(2**16) + 0.5) / 2**16)
+"""Equally likely normal values, out to 4.3. Picking from them is several times as fast as a generator's normals."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class Scale:
     @cached_property
     def support(self) -> Floats | None:
         """The values of a column that repeats a few, such as a count or a term in months."""
-        distinct = np.unique(self.ordered)
+        distinct = self.ordered[np.append(True, self.ordered[1:] > self.ordered[:-1])]
         return distinct if len(distinct) <= min(MOST_DISCRETE_VALUES, len(self.ordered) / 5) else None
 
     @cached_property
@@ -50,7 +52,8 @@ class Scale:
     def valid(self, moved: Floats, original: Floats) -> Floats:
         """The nearest values that the column can take. Alters `moved`, whose last axis matches `original`."""
         stays = ~self.movable(original)
-        np.clip(moved, np.fmin(self.ordered[0], original), np.fmax(self.ordered[-1], original), out=moved)
+        np.maximum(moved, np.fmin(self.ordered[0], original), out=moved)
+        np.minimum(moved, np.fmax(self.ordered[-1], original), out=moved)
         if self.support is not None:
             snapped = self.support[np.searchsorted((self.support[1:] + self.support[:-1]) / 2, moved)]
             moved = np.where(np.abs(snapped - moved) < np.abs(original - moved), snapped, original)
@@ -58,7 +61,9 @@ class Scale:
             np.rint(moved, out=moved)
         if self.column.special:
             stays = stays | np.isin(moved, self.column.special)
-        return np.where(stays, original, moved) if stays.any() else moved
+        if stays.any():
+            np.copyto(moved, original, where=stays)
+        return moved
 
     def by_quantile(self, values: Floats, shifts: Floats, rng: np.random.Generator) -> Floats:
         """Observed values, `shifts` further along the distribution. A tied value starts anywhere in its tie."""
@@ -70,10 +75,14 @@ class Scale:
 
     def local_sd(self, values: Floats) -> Floats:
         """Smaller where values are dense, and the column's standard deviation where they are sparsest."""
+        return self.sd * np.interp(values, *self._local_spread)
+
+    @cached_property
+    def _local_spread(self) -> tuple[Floats, Floats]:
         buckets = np.array_split(self.ordered, min(ADAPTIVE_BUCKETS, max(1, len(self.ordered) // 2)))
         spread = np.convolve(np.pad([bucket.std() for bucket in buckets], 1, "edge"), np.ones(3), "valid")
         relative = spread / spread.max() if spread.max() > 0 else np.ones(len(buckets))
-        return self.sd * np.interp(values, [bucket.mean() for bucket in buckets], relative)
+        return np.array([bucket.mean() for bucket in buckets]), relative
 
 
 class Perturber:
@@ -132,10 +141,11 @@ class Perturber:
         says. For categories it is the chance of a redraw, or a share of the largest pseudo-distance.
         """
         by_column = np.empty((X.shape[1], repeats, len(X)))
-        by_column[:] = X.T[:, None, :]
+        for j in set(range(X.shape[1])) - set(self.scales):
+            by_column[j] = X[:, j]
         singly = [] if self._joint else list(self.level_moves)
         if self._mixing is not None and self.noise == "correlated":
-            steps = np.tensordot(budget * self._mixing, rng.standard_normal((len(self.scales), repeats, len(X))), 1)
+            steps = np.tensordot(budget * self._mixing, _normals(rng, (len(self.scales), repeats, len(X))), 1)
             for (j, scale), step in zip(self.scales.items(), steps, strict=True):
                 by_column[j] = scale.valid(X[:, j] + step, X[:, j])
         else:
@@ -155,9 +165,9 @@ class Perturber:
         if self.noise == "quantile":
             return scale.valid(scale.by_quantile(values, rng.uniform(-budget / 2, budget / 2, shape), rng), values)
         spread = budget * self._spread(j, values)
-        if np.max(spread) * FARTHEST_DRAW < scale.smallest_move:
+        if np.max(spread) * NORMALS[-1] < scale.smallest_move:
             return np.broadcast_to(values, shape)
-        moved = rng.uniform(-1, 1, shape) if self.noise.startswith("uniform") else rng.standard_normal(shape)
+        moved = rng.uniform(-1, 1, shape) if self.noise.startswith("uniform") else _normals(rng, shape)
         moved *= spread
         moved += values
         return scale.valid(moved, values)
@@ -187,6 +197,12 @@ class Perturber:
         if self.noise == "uniform_iqr":
             return scale.ordered[3 * len(scale.ordered) // 4] - scale.ordered[len(scale.ordered) // 4]
         return scale.local_sd(np.nan_to_num(values)) if self.noise == "adaptive" else scale.sd
+
+
+def _normals(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+    count = math.prod(shape)
+    picks = rng.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count]
+    return NORMALS.take(picks, mode="wrap").reshape(shape)
 
 
 def _scale(column: Column, values: Floats) -> Scale | None:

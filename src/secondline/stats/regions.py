@@ -31,7 +31,7 @@ class Condition:
 
     def mask(self, X: Floats) -> Mask:
         values = X[:, self.position]
-        passes = np.isin(values, list(self.codes))
+        passes = np.isin(values, list(self.codes)) if self.codes else np.zeros(len(values), dtype=bool)
         if not self.column.categorical:
             above = (values > self.low) | (self.low == -math.inf)
             passes |= above & (values <= self.high) & self.column.measured(values) & (self.low < self.high)
@@ -109,6 +109,10 @@ class Region:
         for condition in self.conditions:
             inside &= condition.mask(X)
         return inside
+
+    def recoded(self, schema: Schema) -> "Region":
+        """The same region, for rows that are coded by another schema."""
+        return Region(tuple(replace(each, position=schema.index(each.column.name)) for each in self.conditions))
 
     @property
     def features(self) -> tuple[str, ...]:

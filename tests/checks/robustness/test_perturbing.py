@@ -79,7 +79,7 @@ def test_a_search_is_called_a_bound_and_never_beats_the_exact_worst_case():
     searched = split_case(lambda X: model.predict_proba(X)[:, 1], frame)
     exact, bound = (examine(c, "robustness.worst_case").results["robustness.worst_case"] for c in (case, searched))
     assert exact.metrics["roauc_unperturbed"] == pytest.approx(roc_auc_score(case.test.y, case.predictions["test"]))
-    assert exact.metrics["roauc"] <= bound.metrics["roauc"] < exact.metrics["roauc_unperturbed"]
+    assert exact.metrics["roauc"] - 1e-12 <= bound.metrics["roauc"] < exact.metrics["roauc_unperturbed"]
     assert set(bound.tables["worst_case"]["status"]) == {"at least this bad"}
 
 

@@ -19,7 +19,7 @@ from secondline.core.words import listed
 from secondline.explain.players import players_of
 from secondline.stats.design import Design, Statistic
 
-MOST_ROWS, MOST_LISTED = 5_000, 15
+MOST_LISTED = 15
 
 MISSING_LEADER = Kind(
     "missing_leader",
@@ -34,13 +34,15 @@ class LeaderSettings(Settings):
     """Features, or feature groups, that should be among the most influential."""
     within: int | None = Field(None, ge=1)
     """How many places count as leading. By default two more than are expected."""
+    rows: int = Field(5_000, ge=1)
+    """The most test rows to try."""
 
 
 def measure(context: Context[LeaderSettings]) -> Result:
     case, predictor, expected = context.case, context.need(PREDICTOR), context.settings.expected
     if not expected:
         raise NotApplicable("The plan lists no leading features (set `expected` under checks: consistency.leaders).")
-    probe = Probe.draw(context, predictor, MOST_ROWS)
+    probe = Probe.draw(context, predictor, context.settings.rows)
     design, held, result = probe.sample.design, predictor.hold(probe.X), probe.result(case)
     others = probe.X[context.rng("others").choice(len(probe.X), len(probe.X), p=design.shares)]
     players = players_of(predictor.schema, {k: members for k, members in case.feature_groups.items() if k in expected})

@@ -1,6 +1,7 @@
 """Each declared direction, tested in every row."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from pydantic import Field
 from secondline import charts
 from secondline.case.case import Case
 from secondline.checks.consistency.probe import Probe, one_score
-from secondline.checks.consistency.reversals import Reversals, find_reversals, has_order, ranks, sweep_points
+from secondline.checks.consistency.reversals import Reversals, find_reversals, has_order, sweep_points
 from secondline.checks.shared.predictor import PREDICTOR
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats
@@ -24,6 +25,7 @@ from secondline.core.settings import Settings
 from secondline.core.words import listed, number, percent
 from secondline.explain.dependence import ice
 from secondline.explain.predictor import Predictor
+from secondline.explain.tables import along, shares_at
 from secondline.stats.design import Statistic
 from secondline.stats.proportions import Proportion
 from secondline.stats.regions import Region, grow_tree
@@ -92,7 +94,7 @@ def measure(context: Context[MonotoneSettings]) -> Result:
     return result
 
 
-def testable(case: Case, names: Any) -> tuple[list[str], list[str]]:
+def testable(case: Case, names: Collection[str]) -> tuple[list[str], list[str]]:
     """The names whose direction can be tested, and sentences about the others."""
     obstacles = {
         "the model does not use it": [name for name in names if name not in case.model.schema],
@@ -198,14 +200,9 @@ def _curves(predictor: Predictor, probe: Probe, sweep: _Sweep, reversed_anywhere
     points, series = sweep.points[kept], {"Mean of all rows": found.mean_curve[kept]}
     if reversed_anywhere:
         series["Worst row"] = ice(predictor, probe.X[[row]], sweep.position, points)[0]
-    column = sweep.column
-    places = {"value": points if column.kind == "numeric" else np.nan, "label": list(map(column.spell, points))}
-    own = ranks(column, probe.X[:, sweep.position])
-    marks = ranks(column, points)
-    nearest = np.searchsorted((marks[1:] + marks[:-1]) / 2, own[~np.isnan(own)])
-    places["share"] = np.bincount(nearest, probe.sample.design.shares[~np.isnan(own)], len(points))
-    names = {"feature": column.name, "direction": sweep.direction}
-    return pd.concat(pd.DataFrame(names | {"series": key} | places | {"output": v}) for key, v in series.items())
+    shares = shares_at(sweep.column, points, probe.X[:, sweep.position], probe.sample.weights)
+    shared = along(sweep.column, points) | {"direction": sweep.direction, "share": shares}
+    return pd.concat(pd.DataFrame(shared | {"series": key, "output": values}) for key, values in series.items())
 
 
 def any_declared(case: Case) -> None:
@@ -217,7 +214,7 @@ def draw(result: Result) -> list[charts.Chart]:
     directions, curves = result.tables["directions"], result.tables["curves"]
     curves = curves.assign(feature=curves["feature"] + " (declared " + curves["direction"] + ")")
     scale = directions["scale"].iloc[0].capitalize()
-    along = charts.effects(
+    spec = charts.effects(
         curves,
         by="feature",
         x="value",
@@ -228,7 +225,7 @@ def draw(result: Result) -> list[charts.Chart]:
         density="share",
         shared_y=False,
     )
-    drawn = [charts.Chart("The prediction along each declared feature", along, "curves")]
+    drawn = [charts.Chart("The prediction along each declared feature", spec, "curves")]
     if len(directions) > 2 and directions["share_reversed"].any():
         title = "Rows with a reversal somewhere in the feature's range"
         shares = charts.bars(directions.head(20), label="feature", value="share_reversed", title=title, percent=True)

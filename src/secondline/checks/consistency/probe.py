@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from secondline.case.case import Case
+from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Context
 from secondline.core.arrays import Floats
 from secondline.core.errors import BadInput, NotApplicable, nearest
@@ -36,7 +37,7 @@ class Probe:
         """An empty Result that says which rows these are."""
         result = Result(rows=len(self.sample))
         if len(self.sample) < len(case.test):
-            result.notes.append(f"{len(self.sample):,} of the {len(case.test):,} test rows were drawn at random.")
+            result.notes.append(sampling_note(len(self.sample), len(case.test), "test"))
         if len(self.sample) < FEWEST_ROWS:
             result.inconclusive = f"There are fewer than {FEWEST_ROWS} test rows to try it on."
         return result

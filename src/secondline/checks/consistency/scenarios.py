@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from secondline import charts
 from secondline.case.case import Case
 from secondline.checks import requirements
 from secondline.checks.consistency.probe import FEWEST_ROWS, one_score
 from secondline.checks.consistency.what_if import Scenario
+from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats
 from secondline.core.errors import BadInput, NotApplicable
@@ -19,8 +21,6 @@ from secondline.core.settings import Settings
 from secondline.core.words import listed, number, percent, with_interval
 from secondline.data.sample import Sample
 from secondline.stats.proportions import Proportion
-
-MOST_ROWS = 50_000
 
 FAILED_SCENARIO = Kind(
     "failed_scenario",
@@ -33,6 +33,8 @@ FAILED_SCENARIO = Kind(
 class ScenarioSettings(Settings):
     what_if: tuple[Scenario, ...] = ()
     """The scenarios, each with a name, a change and what is expected of it."""
+    rows: int = Field(50_000, ge=1)
+    """The most test rows to try for each scenario."""
 
 
 def measure(context: Context[ScenarioSettings]) -> Result:
@@ -42,9 +44,9 @@ def measure(context: Context[ScenarioSettings]) -> Result:
     result, lines, decided, thin = Result(rows=len(case.test)), [], [], []
     for scenario in context.settings.what_if:
         rows = np.flatnonzero(scenario.applies(case.test))
-        if len(rows) > MOST_ROWS:
-            rows = np.sort(context.rng(scenario.name).choice(rows, MOST_ROWS, replace=False))
-            result.notes.append(f"{scenario.name}: {MOST_ROWS:,} of its rows were drawn at random.")
+        if len(rows) > (most := context.settings.rows):
+            result.notes.append(sampling_note(most, len(rows), f"'{scenario.name}'"))
+            rows = np.sort(context.rng(scenario.name).choice(rows, most, replace=False))
         thin += [scenario.name] * (len(rows) < FEWEST_ROWS)
         if not len(rows):
             continue

@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from secondline import charts
 from secondline.checks.consistency.monotone import testable
@@ -17,7 +18,6 @@ from secondline.core.result import Result, Suspicion, metric_key
 from secondline.core.settings import Settings
 from secondline.core.words import with_interval
 
-MOST_ROWS = 10_000
 _NONE_LISTED = "The plan lists no expected signs (set `expected` under checks: consistency.signs)."
 
 WRONG_SIGN = Kind(
@@ -32,6 +32,8 @@ WRONG_SIGN = Kind(
 class SignSettings(Settings):
     expected: dict[str, Literal["positive", "negative"]] = {}
     """By feature: positive if higher values should raise the prediction on average."""
+    rows: int = Field(10_000, ge=1)
+    """The most test rows to try."""
 
 
 def measure(context: Context[SignSettings]) -> Result:
@@ -39,7 +41,7 @@ def measure(context: Context[SignSettings]) -> Result:
     names, skipped = testable(case, expected)
     if not names:
         raise NotApplicable(" ".join(skipped) or _NONE_LISTED)
-    probe = Probe.draw(context, predictor, MOST_ROWS)
+    probe = Probe.draw(context, predictor, context.settings.rows)
     result, lines, held, design = probe.result(case), [], predictor.hold(probe.X), probe.sample.design
     result.notes += skipped
     for name in names:

@@ -18,12 +18,17 @@ from secondline.data.stated import coded_value
 
 class Scenario(Settings):
     name: str
+    """What tables and findings call it."""
     where: dict[str, Any] = {}
     """The rows that it applies to. By column: a value, a list of values, or `min` and `max`."""
     set: dict[str, Any] = {}
+    """By column, the value that every row is given."""
     multiply: dict[str, float] = {}
+    """By column, the factor that its values are multiplied by, after `set`."""
     add: dict[str, float] = {}
+    """By column, the amount that is added, after `multiply`."""
     expect: Literal["increase", "decrease", "no_change", "declined", "accepted"] | None = None
+    """What should happen to the predictions or decisions. Without it, the scenario is only shown."""
     tolerance: float = Field(1e-6, ge=0)
     """A move of the prediction up to this size is no change."""
 
@@ -60,7 +65,7 @@ class Scenario(Settings):
 
     def altered(self, sample: Sample) -> Floats:
         """All columns: first set, then multiplied, then added to. Missing values and special codes are only set."""
-        values = sample.values.copy()
+        values = sample.values.copy(order="F")
         for name in self.changed:
             column, own = sample.schema[name], values[:, sample.schema.index(name)]
             if name in self.set:

@@ -16,8 +16,6 @@ from secondline.core.schema import Schema
 from secondline.data.sample import Sample
 from secondline.stats.design import Design
 
-MOST_ROWS = 40_000
-
 
 def two_samples(case: Case) -> None:
     if len(case.samples) < 2:
@@ -51,9 +49,10 @@ class Pair:
 
     @classmethod
     def of(cls, context: Context[Any], names: Part, selections: dict[str, Selection] | None = None) -> "Pair":
-        samples = context.case.samples
+        """Without `selections`, each sample is cut to the check's setting `rows`."""
+        samples, most = context.case.samples, context.settings.rows
         streams = {name: np.random.default_rng(derive_seed(context.run_seed, "drift", name)) for name in names}
-        selections = selections or {name: Selection.of(samples[name], MOST_ROWS, streams[name]) for name in names}
+        selections = selections or {name: Selection.of(samples[name], most, streams[name]) for name in names}
         return cls(selections, *(selections[name].rows(samples[name]) for name in names))
 
     @cached_property

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from secondline import charts
 from secondline.checks.drift import features
@@ -27,6 +28,11 @@ BINARY = Task("binary")
 MOST_RANKED, MOST_NAMED = 10, 4
 
 
+class ClassifierSettings(Settings):
+    rows: int = Field(40_000, ge=100)
+    """Above this, a random sample of each sample's rows is compared."""
+
+
 @dataclass(frozen=True)
 class _Separation:
     auc: Estimate
@@ -38,7 +44,7 @@ class _Separation:
     notes: list[str]
 
 
-def _separate(context: Context[Settings], names: Part) -> _Separation | None:
+def _separate(context: Context[ClassifierSettings], names: Part) -> _Separation | None:
     pair, schema = Pair.of(context, names), shown_inputs(context.case)
     if not len(schema):
         raise NotApplicable("The model has no input whose values may be shown.")
@@ -63,7 +69,7 @@ def _separate(context: Context[Settings], names: Part) -> _Separation | None:
     return _Separation(auc, excess, min(1.0, 2 * min(p_values)), reliance / (reliance.sum() or 1), len(X), pair.notes)
 
 
-def measure(context: Context[Settings]) -> Result:
+def measure(context: Context[ClassifierSettings]) -> Result:
     result, schema, lines, ranked, small = Result(), shown_inputs(context.case), [], [], []
     by_column = context.optional(features.CHECK)
     for old, new in input_pairs(context.case):
@@ -131,6 +137,7 @@ CHECK = Check(
     ),
     measure=measure,
     draw=draw,
+    settings=ClassifierSettings,
     requires=[two_samples],
     wants=[features.CHECK],
     parts=lambda context: input_pairs(context.case),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from secondline import charts
 from secondline.case.case import Case
@@ -29,6 +30,17 @@ LEAST_NOISE = 0.1
 """A smaller rise in loss between like rows could come from matching them imperfectly."""
 MOST_CLASSES, MOST_NAMED = 4, 4
 MODEL_NAME, STAND_IN_NAME = "The model", "A quick model fitted here"
+_BLANK_LINE: dict[str, object] = {
+    "sample": "",
+    "baseline": "",
+    "rows": 0,
+    "overlap_share": math.nan,
+    "measured_with": "",
+    "loss_before": math.nan,
+    "loss_after": math.nan,
+    "changed_effects": "",
+    "p_value": math.nan,
+}
 
 
 @dataclass
@@ -40,12 +52,17 @@ class _Comparison:
     inconclusive: str = ""
 
 
+class ConceptSettings(Settings):
+    rows: int = Field(40_000, ge=100)
+    """The most rows of each sample. From train to test, the rows of the stand-in model are used instead."""
+
+
 def _comparable(case: Case) -> None:
     if not outcome_pairs(case):
         raise NotApplicable("Concept drift needs outcomes in a hold-out sample and in its baseline.")
 
 
-def _compare(context: Context[Settings], names: Part) -> _Comparison:
+def _compare(context: Context[ConceptSettings], names: Part) -> _Comparison:
     case, task, (old, new) = context.case, context.case.task, names
     stand_in = context.optional(STAND_IN) if names == ("train", "test") else None
     pair = Pair.of(context, names, stand_in.selections if stand_in else None)
@@ -150,7 +167,7 @@ def _of_mean(
     )
 
 
-def measure(context: Context[Settings]) -> Result:
+def measure(context: Context[ConceptSettings]) -> Result:
     case, result, lines = context.case, Result(), []
     comparisons: dict[str, _Comparison] = {new: context.done[old, new] for old, new in outcome_pairs(case)}
     titles = {"covariate_part": "Inputs moved", "concept_part": "Outcomes changed", "loss_change": "Whole change"}
@@ -161,19 +178,7 @@ def measure(context: Context[Settings]) -> Result:
         lines += [
             {"sample": name, "part": titles[k], **found.parts[k].cells("change")} for k in titles if k in found.parts
         ]
-    columns = [
-        "sample",
-        "baseline",
-        "rows",
-        "overlap_share",
-        "measured_with",
-        "loss_before",
-        "loss_after",
-        "changed_effects",
-        "p_value",
-    ]
-    blank = dict.fromkeys(columns, math.nan) | {"measured_with": "", "changed_effects": ""}
-    result.tables["comparisons"] = pd.DataFrame([blank | found.line for found in comparisons.values()])
+    result.tables["comparisons"] = pd.DataFrame([_BLANK_LINE | found.line for found in comparisons.values()])
     if lines:
         result.tables["loss"] = pd.DataFrame(lines)
     if any(found.line.get("measured_with") == STAND_IN_NAME for found in comparisons.values()):
@@ -208,6 +213,7 @@ CHECK = Check(
     ),
     measure=measure,
     draw=draw,
+    settings=ConceptSettings,
     requires=[two_samples, _comparable],
     wants=[STAND_IN],
     parts=lambda context: outcome_pairs(context.case),

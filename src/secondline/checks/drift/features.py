@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from secondline import charts
+from secondline.case.case import Case
 from secondline.checks.drift._kinds import COVARIATE_DRIFT
 from secondline.checks.drift._pairs import Pair, input_pairs, two_samples
 from secondline.checks.shared.rows import MOST_CLASSES, View
 from secondline.checks.shared.shares import BinShares, histograms
-from secondline.checks.step import Check, Context, Part
+from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats
 from secondline.core.estimate import Estimate
 from secondline.core.result import Result, Suspicion, metric_key
@@ -22,13 +24,19 @@ from secondline.stats.bias.fit import Fit
 from secondline.stats.design import Statistic
 from secondline.stats.distances import ks_and_wasserstein
 from secondline.stats.task import Task
-from secondline.stats.within import mean_within
 
 MOST_LISTED, HISTOGRAMS, MOST_NAMED, NAMING_LEVEL = 60, 5, 6, 0.005
+KS_REACH = 1.36
+"""The 95% point of Kolmogorov's distribution."""
 _PSI_NOTE = (
     "By convention, a PSI beyond the dashed line is a shift. The score has its own table and raises no finding: it "
     "moves only if the inputs do, or because a model scores its own training rows more boldly."
 )
+
+
+class ColumnSettings(Settings):
+    rows: int = Field(200_000, ge=100)
+    """Above this, a random sample of each sample's rows is compared."""
 
 
 @dataclass(frozen=True)
@@ -47,15 +55,15 @@ class _Shift:
         return self.shares.bins.column.name
 
     def line(self, pair: Pair, tests: int) -> dict[str, object]:
-        figures = {"psi": self.shares.psi, "psi_by_chance": self.shares.psi_by_chance}
+        figures = {"psi": self.shares.psi, "psi_se": self.excess.se, "psi_by_chance": self.shares.psi_by_chance}
         figures |= {"ks": self.ks, "wasserstein": self.wasserstein}
         place = {"sample": pair.new.name, "baseline": pair.old.name, "feature": self.name}
         return place | figures | {"p_value": min(1.0, self.p_value * tests), "change": self.change}
 
 
-def measure(context: Context[Settings]) -> Result:
+def measure(context: Context[ColumnSettings]) -> Result:
     case = context.case
-    result, lines, shown, small = Result(), [], [], []
+    result, lines, shown, small, scores = Result(), [], [], [], []
     for names in input_pairs(case):
         pair = Pair.of(context, names)
         fit = _membership(pair)
@@ -76,7 +84,12 @@ def measure(context: Context[Settings]) -> Result:
             result.suspicions.append(_suspicion(pair, inputs))
         result.rows += len(pair.new)
         result.notes += [note for note in pair.notes if note not in result.notes]
-    scores = [(pair, each) for names in input_pairs(case) for pair, each in _scores(context, names, result)]
+        if pair.notes:
+            reach = KS_REACH * math.sqrt(1 / pair.old.design.effective_size + 1 / pair.new.design.effective_size)
+            result.notes.append(f"For {pair.new.name}, sampling moves KS by less than about {number(reach, 2)}.")
+        # A model scores its own training rows more boldly, so a further sample's scores face the test rows'.
+        scored = pair if "test" in names else Pair.of(context, ("test", names[1]))
+        scores += [(scored, each) for each in _scores(case, scored, result)]
     result.tables["scores"] = pd.DataFrame([each.line(pair, 1) for pair, each in scores])
     result.tables["features"] = pd.DataFrame(lines, columns=result.tables["scores"].columns)
     shown = [max(scores, key=lambda each: each[1].shares.psi), *sorted(shown, key=lambda each: -each[1].shares.psi)]
@@ -94,10 +107,7 @@ def _membership(pair: Pair) -> Fit:
     return Fit(View(Task("binary"), pair.is_new.astype(float), chance).problem(pair.design))
 
 
-def _scores(context: Context[Settings], names: Part, result: Result) -> list[tuple[Pair, _Shift]]:
-    """A model scores its own training rows more boldly, so a further sample's scores face the test rows'."""
-    case = context.case
-    pair = Pair.of(context, names if names[1] == "test" else ("test", names[1]))
+def _scores(case: Case, pair: Pair, result: Result) -> list[_Shift]:
     predictions, fit = pair.joined(case.predictions), _membership(pair)
     labels = case.task.classes[:MOST_CLASSES] if predictions.ndim == 2 else ("",)
     shifts = []
@@ -105,8 +115,8 @@ def _scores(context: Context[Settings], names: Part, result: Result) -> list[tup
         shift = _shift(Column(f"(score of {label})" if label else "(score)", "numeric"), values, pair, fit)
         for key, value in {"psi": shift.shares.psi, "ks": shift.ks, "wasserstein": shift.wasserstein}.items():
             result.metrics[metric_key(pair.new.name, f"score_{key}", *filter(None, [label]))] = value
-        shifts.append((pair, shift))
-    result.metrics[metric_key(pair.new.name, "score_psi")] = max(shift.shares.psi for _, shift in shifts)
+        shifts.append(shift)
+    result.metrics[metric_key(pair.new.name, "score_psi")] = max(shift.shares.psi for shift in shifts)
     if pair.old.name == "train":
         result.notes.append("Scores on training rows differ from those on test rows also when a model is overfitted.")
     return shifts
@@ -114,14 +124,16 @@ def _scores(context: Context[Settings], names: Part, result: Result) -> list[tup
 
 def _shift(column: Column, values: Floats, pair: Pair, fit: Fit) -> _Shift:
     design, is_new = pair.design, pair.is_new
-    shares = BinShares.of(column, values[~is_new], pair.old.design, values[is_new], pair.new.design)
+    shares = BinShares.of(column, values[: len(pair.old)], pair.old.design, values[len(pair.old) :], pair.new.design)
     codes, (before, after) = shares.bins.assign(values), shares.shares
-    p_value = math.exp(fit.test((codes[:, None] == np.flatnonzero(before + after)).astype(float)).log_p)
+    p_value = math.exp(fit.test((codes == np.flatnonzero(before + after)[:, None]).T).log_p)
     old, new = np.maximum(before, 0.5 / shares.sizes[0]), np.maximum(after, 0.5 / shares.sizes[1])
     # PSI's slope in each bin's share gives each row's influence on it.
-    pull = mean_within(design, (np.log(new / old) - old / new)[codes], is_new)
-    pull -= mean_within(design, (np.log(new / old) + new / old)[codes], ~is_new)
-    excess = design.estimate(Statistic(max(shares.psi - shares.psi_by_chance, 0.0), pull.influence)).within(0, math.inf)
+    slopes = np.array([-np.log(new / old) - new / old, np.log(new / old) - old / new])
+    slopes -= (slopes * shares.shares).sum(axis=1, keepdims=True)
+    slopes *= len(design) / np.array([[len(pair.old)], [len(pair.new)]])
+    pull = slopes.take(codes + len(before) * is_new)
+    excess = design.estimate(Statistic(max(shares.psi - shares.psi_by_chance, 0.0), pull)).within(0, math.inf)
     moved = int(np.argmax((new - old) * np.log(new / old) * np.where(after > before, 1, 0.5)))
     label = shares.bins.labels[moved]
     ranged = not column.categorical and label.endswith("]")
@@ -177,6 +189,7 @@ CHECK = Check(
     ),
     measure=measure,
     draw=draw,
+    settings=ColumnSettings,
     requires=[two_samples],
     kinds=[COVARIATE_DRIFT],
     order=10,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from pydantic import Field
 
+from secondline.checks import requirements
 from secondline.checks.residuals._held_out import SCOPE, HeldOut
 from secondline.checks.residuals._kinds import MISSED_EFFECT
 from secondline.checks.shared.rows import View, too_few, views_of
@@ -76,4 +77,18 @@ def _search(context: Context[SearchSettings]) -> Diagnosed:
 
 DIAGNOSIS: Resource[Diagnosed] = Resource(
     name="residuals.search", measure=_search, settings=SearchSettings, needs=[SCOPE]
+)
+
+# Through these, a check waits for the search only on the tasks where it reads it.
+LEADING_CLASS: Resource[int] = Resource(
+    name="residuals.leading_class",
+    measure=lambda context: context.need(DIAGNOSIS).leading_view,
+    requires=[requirements.task("multiclass")],
+    needs=[DIAGNOSIS],
+)
+REPAIRED_AMOUNTS: Resource[Floats] = Resource(
+    name="residuals.repaired_amounts",
+    measure=lambda context: context.need(DIAGNOSIS).repaired,
+    requires=[requirements.task("regression", "poisson", "gamma", "tweedie")],
+    needs=[DIAGNOSIS],
 )

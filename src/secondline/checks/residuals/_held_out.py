@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from secondline.case.case import Case
 from secondline.checks import requirements
 from secondline.checks.shared.leaks import LEAKS
 from secondline.checks.shared.rows import Selection, View, too_few, views_of
@@ -42,10 +43,26 @@ class Scope:
     """Where errors persist over time: each selected row's stretch of time, which tests take as their unit."""
 
 
+def _left_out(case: Case) -> list[str]:
+    """The columns that may have been left out as leaks. A protected one has another reason, and is searched."""
+    names = case.features.without([*case.model.schema.names, *case.roles.protected]).names
+    if not names:
+        raise NotApplicable("The model uses every column that it may.")
+    return names
+
+
+def _unused_leaks(context: Context[Settings]) -> tuple[str, ...]:
+    leaking = {name for leak in context.need(LEAKS) for name in leak.features}
+    return tuple(name for name in _left_out(context.case) if name in leaking)
+
+
+UNUSED_LEAKS: Resource[tuple[str, ...]] = Resource(
+    name="residuals.leaks", measure=_unused_leaks, requires=[_left_out], needs=[LEAKS]
+)
+
+
 def _scope(context: Context[RowSettings]) -> Scope:
-    case = context.case
-    leaking = {name for leak in context.optional(LEAKS) or () for name in leak.features}
-    leaks = tuple(name for name in case.features.names if name in leaking and name not in case.model.schema)
+    case, leaks = context.case, context.optional(UNUSED_LEAKS) or ()
     selection = Selection.of(case.test, context.settings.most, context.rng())
     spells = _spells(case.task, selection.rows(case.test), case.predictions["test"][selection.positions])
     return Scope(selection, tuple(case.features.without(leaks).names), leaks, spells)
@@ -66,7 +83,7 @@ def _spells(task: Task, sample: Sample, predictions: Floats) -> Ints | None:
 
 
 SCOPE: Resource[Scope] = Resource(
-    name="residuals.rows", measure=_scope, settings=RowSettings, requires=[requirements.outcomes], wants=[LEAKS]
+    name="residuals.rows", measure=_scope, settings=RowSettings, requires=[requirements.outcomes], wants=[UNUSED_LEAKS]
 )
 
 

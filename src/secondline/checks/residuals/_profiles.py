@@ -9,6 +9,8 @@ from secondline.stats.binning import Bins
 from secondline.stats.by_group import by_group
 from secondline.stats.design import Design
 
+PREDICTION = Column("(prediction)", "numeric")
+
 
 def along(column: Column, values: Floats, amounts: Floats, design: Design, count: int = 16) -> pd.DataFrame:
     """The mean amount by bin, for `charts.effects`: `at` is a numeric bin's mean, and empty for a level."""

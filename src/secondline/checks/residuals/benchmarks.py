@@ -54,14 +54,7 @@ def measure(context: Context[Settings]) -> Result:
         result.notes.append("No benchmark clearly beats the model overall.")
         return result
     parts = _sources(context, held, found.leading_view, predictions[best], losses[best])
-    lines = [
-        {
-            "benchmark": best,
-            "source": _heading(name),
-            **gain.cells("gain"),
-        }
-        for name, (_, gain) in parts.items()
-    ]
+    lines = [{"benchmark": best, "source": _heading(name), **gain.cells("gain")} for name, (_, gain) in parts.items()]
     result.tables = {"sources": pd.DataFrame(lines)} | result.tables
     ranked = sorted(parts, key=lambda name: -parts[name][1].value)
     named = [name for name in ranked if name != REST and parts[name][1].value >= WORTH_NAMING * edge.value][:NAMED]
@@ -129,13 +122,8 @@ def _regional(
     saved = (repaired - losses[title])[grown]
     clipped = np.clip(saved, *np.quantile(saved, [0.005, 0.995]))
     tree = grow_tree(X[grown], schema, clipped, whole.weights[grown], depth=2, min_share=0.03, min_rows=FEWEST_ROWS)
-    X, design, own, theirs, repaired = (
-        X[~grown],
-        whole.take(~grown),
-        held.loss[~grown],
-        losses[title][~grown],
-        repaired[~grown],
-    )
+    X, design = X[~grown], whole.take(~grown)
+    own, theirs, repaired = (each[~grown] for each in (held.loss, losses[title], repaired))
     leaves = sorted(tree.leaves, key=lambda leaf: -leaf.value)
     lines = [
         {"benchmark": title, "region": leaf.region.rule, "rows": int(rows.sum())}

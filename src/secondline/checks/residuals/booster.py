@@ -16,7 +16,6 @@ from secondline.core.arrays import Floats, Mask
 from secondline.core.errors import NotApplicable
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion
-from secondline.core.schema import Column
 from secondline.core.settings import Settings
 from secondline.core.words import listed, percent, with_interval
 from secondline.explain.dependence import grid_of, ice, joint_dependence, partial_dependence
@@ -24,6 +23,7 @@ from secondline.explain.interactions import h_statistics
 from secondline.explain.permutation import permutation_importance
 from secondline.explain.players import players_of
 from secondline.explain.predictor import Predictor
+from secondline.explain.tables import along, labels, shares_at, stacked
 from secondline.stats.bias.learner import boost_residuals, boosted_correction
 from secondline.stats.design import Design
 from secondline.stats.metrics import relative_gain
@@ -123,12 +123,6 @@ def _explained(
     return tables
 
 
-def _points(column: Column, points: Floats) -> pd.DataFrame:
-    placed = column.measured(points) & (column.kind == "numeric")
-    labels = [column.spell(point) for point in points]
-    return pd.DataFrame({"feature": column.name, "at": np.where(placed, points, np.nan), "value": labels})
-
-
 def _curves(
     predictor: Predictor, X: Floats, weights: Floats, features: list[int], rng: np.random.Generator
 ) -> dict[str, pd.DataFrame]:
@@ -136,10 +130,12 @@ def _curves(
     curves = partial_dependence(predictor, X, grids, weights, budget=BUDGET, rng=rng).curves
     shown, means, singles = X[rng.permutation(len(X))[:ICE_ROWS]], [], []
     for j, grid in grids.items():
-        points = _points(predictor.schema[j], grid)
-        means.append(points.assign(correction=curves[j]))
-        singles += [points.assign(line=k, correction=line) for k, line in enumerate(ice(predictor, shown, j, grid))]
-    return {"dependence": pd.concat(means, ignore_index=True), "ice": pd.concat(singles, ignore_index=True)}
+        points = along(predictor.schema[j], grid)
+        means.append(
+            points | {"correction": curves[j], "share": shares_at(predictor.schema[j], grid, X[:, j], weights)}
+        )
+        singles += [points | {"line": k, "correction": line} for k, line in enumerate(ice(predictor, shown, j, grid))]
+    return {"dependence": stacked(means, list(means[0])), "ice": stacked(singles, list(singles[0]))}
 
 
 def _two_way(
@@ -150,7 +146,7 @@ def _two_way(
         pair = predictor.schema.index(a), predictor.schema.index(b)
         grids = [grid_of(predictor.schema[j], X[:, j], 8, weights) for j in pair]
         surface = joint_dependence(predictor, X, pair, grids, weights, budget=BUDGET, rng=rng).values
-        first, second = ([predictor.schema[j].spell(x) for x in grid] for j, grid in zip(pair, grids, strict=True))
+        first, second = (labels(predictor.schema[j], grid) for j, grid in zip(pair, grids, strict=True))
         lines += [(a, b, first[i], second[k], value) for (i, k), value in np.ndenumerate(surface)]
     return pd.DataFrame(lines, columns=["feature_a", "feature_b", "value_a", "value_b", "correction"])
 
@@ -165,11 +161,12 @@ def draw(result: Result) -> list[charts.Chart]:
     correction = "Correction" if scale == "prediction" else f"Correction ({scale})"
     title = "Rise in loss when shuffled, as a share of the model's"
     ranked = charts.bars(tables["importance"].head(10), label="feature", value="importance", title=title, percent=True)
-    axes: dict[str, Any] = {"by": "feature", "x": "at", "label": "value", "y": "correction", "y_title": correction}
-    curves = charts.effects(tables["dependence"], ice=tables["ice"], line="line", rule=0, **axes)
+    axes: dict[str, Any] = {"by": "feature", "x": "value", "label": "label", "y": "correction", "y_title": correction}
+    curves = charts.effects(tables["dependence"], ice=tables["ice"], line="line", density="share", rule=0, **axes)
+    note = "Thin lines are single rows. The strip shows where the rows lie."
     drawn += [
         charts.Chart("Importance in the residual model", ranked, "importance"),
-        charts.Chart("Partial dependence of the residual model", curves, "dependence", "Thin lines are single rows."),
+        charts.Chart("Partial dependence of the residual model", curves, "dependence", note),
     ]
     if "two_way" in tables:
         for (a, b), cells in tables["two_way"].groupby(["feature_a", "feature_b"], sort=False):

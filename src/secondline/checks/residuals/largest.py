@@ -5,7 +5,7 @@ import pandas as pd
 from pydantic import Field
 
 from secondline import charts
-from secondline.checks.residuals._diagnosis import DIAGNOSIS
+from secondline.checks.residuals._diagnosis import LEADING_CLASS
 from secondline.checks.residuals._held_out import SCOPE, HeldOut, ResidualSettings
 from secondline.checks.shared.shares import BinShares, histograms
 from secondline.checks.step import Check, Context
@@ -25,7 +25,7 @@ class LargestSettings(ResidualSettings):
 def measure(context: Context[LargestSettings]) -> Result:
     held, settings = HeldOut.of(context), context.settings
     held.require_enough()
-    view, design = held.views[context.need(DIAGNOSIS).leading_view], held.sample.design
+    view, design = held.views[context.optional(LEADING_CLASS) or 0], held.sample.design
     sizes = np.abs(view.task.residual(view.y, view.mean, settings.residual))
     cut = quantiles(sizes, np.array([1 - settings.share]), design.weights)[0]
     top = sizes > cut if (sizes > cut).any() else sizes >= cut
@@ -72,6 +72,7 @@ CHECK = Check(
     measure=measure,
     draw=draw,
     settings=LargestSettings,
-    needs=[SCOPE, DIAGNOSIS],
+    needs=[SCOPE],
+    wants=[LEADING_CLASS],
     order=40,
 )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from secondline import charts
 from secondline.checks import requirements
@@ -12,7 +13,7 @@ from secondline.checks.residuals._gains import gain_within
 from secondline.checks.residuals._held_out import SCOPE, HeldOut
 from secondline.checks.shared.benchmarks import BENCHMARKS
 from secondline.checks.shared.rows import Selection, too_few, views_of
-from secondline.checks.shared.stand_in import MOST_ROWS, STAND_IN
+from secondline.checks.shared.stand_in import STAND_IN
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats, Mask
 from secondline.core.estimate import Estimate
@@ -39,6 +40,11 @@ OVERFIT = Kind(
     thresholds=(0.15, 0.30, 0.50),
     advice="Regularise: stop early, or use shallower trees or larger leaves. Quote only hold-out figures.",
 )
+
+
+class GapSettings(Settings):
+    rows: int = Field(40_000, ge=100)
+    """The most training rows, and the most test rows. Where a stand-in model is fitted, its rows are used instead."""
 
 
 @dataclass(frozen=True)
@@ -85,10 +91,12 @@ class _Pooled:
         return best, self.design.estimate(gains[best]), min(1.0, tests[best] * len(tests))
 
 
-def measure(context: Context[Settings]) -> Result:
+def measure(context: Context[GapSettings]) -> Result:
     case, stand_in = context.case, context.optional(STAND_IN)
-    chosen = {name: Selection.of(case.samples[name], MOST_ROWS, context.rng(name)) for name in ("train", "test")}
-    chosen = stand_in.selections if stand_in else chosen
+    drawn = {
+        name: Selection.of(case.samples[name], context.settings.rows, context.rng(name)) for name in ("train", "test")
+    }
+    chosen = stand_in.selections if stand_in else drawn
     train, test = (selection.rows(case.samples[name]) for name, selection in chosen.items())
     both = train.join(test, "both")
 
@@ -103,11 +111,13 @@ def measure(context: Context[Settings]) -> Result:
     pooled = _Pooled(
         Design(weights, both.design.groups), tested, losses(case.predictions), {}, honest, _missed(context)
     )
-    models = {"The model": pooled}
+    models = {"The model": (pooled, everywhere)}
     for benchmark in (context.optional(BENCHMARKS) or {}).values():
-        models[benchmark.title] = replace(pooled, loss=losses(benchmark.predictions))
+        # On a very large table, a benchmark has no prediction for the training rows that it was not fitted to.
+        loss = losses(benchmark.predictions)
+        models[benchmark.title] = replace(pooled, loss=np.nan_to_num(loss)), ~np.isnan(loss)
     result = Result(rows=len(both), notes=[each.note for each in chosen.values() if each.note])
-    result.tables["models"] = pd.DataFrame([{"model": name} | _line(each, everywhere) for name, each in models.items()])
+    result.tables["models"] = pd.DataFrame([{"model": name} | _line(*each) for name, each in models.items()])
     gap = result.metrics["overfitting.gap"] = pooled.design.estimate(pooled.gap(everywhere)).within(-np.inf, 1)
     if reason := too_few(case.task, test.y, test.design) or too_few(case.task, train.y, train.design):
         result.inconclusive = f"The training or the test sample has {reason}: too few to tell."
@@ -116,15 +126,15 @@ def measure(context: Context[Settings]) -> Result:
     rivals |= {"a plainer model": stand_in.averaged} if stand_in else {}
     for name, predictions in rivals.items():
         pooled.rivals[name] = np.append(np.zeros(len(train)), case.task.loss(test.y, predictions))
-    for name, other in models.items():
-        if other.gap(everywhere).value < 0.8 * gap.value and other is not pooled:
+    for name, (other, known) in models.items():
+        if other.gap(known).value < 0.8 * gap.value and other is not pooled:
             pooled.rivals[f"a benchmark with a smaller gap ({name})"] = other.loss
     overall = _suspicions(pooled, Region(), everywhere, pooled.p_of_gap(everywhere), case.task.loss_name)
     result.suspicions = overall + _by_region(context, result, pooled, both, alleged=overall[0].p_value or 0.0)
     return result
 
 
-def _missed(context: Context[Settings]) -> float:
+def _missed(context: Context[GapSettings]) -> float:
     found = context.optional(DIAGNOSIS)
     if found is None or not any(cause.p_value < 0.01 for _, cause in found.causes):
         return 0.0
@@ -135,7 +145,7 @@ def _missed(context: Context[Settings]) -> float:
     return max(0.0, min(found.removable, 1.5 * named))
 
 
-def _shrunk(context: Context[Settings], test: Sample, predictions: Floats) -> Floats:
+def _shrunk(context: Context[GapSettings], test: Sample, predictions: Floats) -> Floats:
     """The predictions drawn towards their mean as far as other test rows say, and never pushed away from it."""
     folds = test.design.folds(5, context.rng("folds"), test.y)
     for view in views_of(context.case.task, test.y, predictions):
@@ -188,7 +198,7 @@ def _suspicions(pooled: _Pooled, region: Region, rows: Mask, p_of_gap: float, lo
 
 
 def _by_region(
-    context: Context[Settings], result: Result, pooled: _Pooled, both: Sample, alleged: float
+    context: Context[GapSettings], result: Result, pooled: _Pooled, both: Sample, alleged: float
 ) -> list[Suspicion]:
     """A tree of the gap, grown on half of the rows. Its worst leaf must beat the rest on the other half."""
     case, design, tested = context.case, pooled.design, pooled.tested
@@ -236,6 +246,7 @@ CHECK = Check(
     ),
     measure=measure,
     draw=draw,
+    settings=GapSettings,
     requires=[requirements.outcomes, requirements.training_rows],
     wants=[STAND_IN, BENCHMARKS, SCOPE, DIAGNOSIS],
     kinds=[OVERFIT],

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from secondline import charts
-from secondline.checks.residuals._diagnosis import DIAGNOSIS
+from secondline.checks.residuals._diagnosis import LEADING_CLASS
 from secondline.checks.residuals._held_out import SCOPE, HeldOut, ResidualSettings
-from secondline.checks.residuals._profiles import along
+from secondline.checks.residuals._profiles import PREDICTION, along
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats
 from secondline.core.result import Result
@@ -17,28 +17,23 @@ from secondline.stats.by_group import rows_by_group
 from secondline.stats.design import Design
 
 COLUMNS_SHOWN, BINS, QQ_POINTS, FEWEST_DRAWN = 8, 12, 81, 20
-PREDICTION = Column("(prediction)", "numeric")
 
 
 def measure(context: Context[ResidualSettings]) -> Result:
-    held, found = HeldOut.of(context), context.need(DIAGNOSIS)
-    view, design = held.views[found.leading_view], held.sample.design
+    held = HeldOut.of(context)
+    view, design = held.views[context.optional(LEADING_CLASS) or 0], held.sample.design
     residual = view.task.residual(view.y, view.mean, context.settings.residual)
-    named = {name for _, cause in found.causes for name in cause.features}
-    columns = sorted(
-        zip(held.schema, held.X.T, strict=True),
-        key=lambda each: (each[0].name not in named, -_unevenness(each[0], each[1], residual, design)),
-    )
+    amounts = [design.shares * (each - design.shares @ each) for each in (residual, np.abs(residual))]
+    columns = sorted(zip(held.schema, held.X.T, strict=True), key=lambda each: -_unevenness(*each, amounts, design))
     shown = [(PREDICTION, view.mean), *columns[:COLUMNS_SHOWN]]
     result = held.result(view)
-    result.tables["profiles"] = pd.concat([_profile(*each, residual, design) for each in shown], ignore_index=True)
+    # With two possible outcomes, percentiles and a normal curve say nothing.
+    profile = along if view.task.classifies else _with_percentiles
+    result.tables["profiles"] = pd.concat([profile(*each, residual, design, BINS) for each in shown], ignore_index=True)
     mean = design.mean(residual)
     spread = float(np.sqrt(design.shares @ (residual - mean.value) ** 2))
     result.metrics |= {"plots.mean": mean, "plots.sd": spread}
-    if view.task.classifies:
-        # With two possible outcomes, percentiles and a normal curve say nothing.
-        result.tables["profiles"] = result.tables["profiles"].drop(columns=["lowest_tenth", "highest_tenth"])
-    elif spread > 0 and not held.exact:
+    if spread > 0 and not held.exact and not view.task.classifies:
         standard = (residual - mean.value) / spread
         tail = max(0.5 / len(residual), 1e-4)
         normal = np.linspace(ndtri(tail), -ndtri(tail), min(QQ_POINTS, len(residual)))
@@ -52,18 +47,17 @@ def measure(context: Context[ResidualSettings]) -> Result:
     return result
 
 
-def _unevenness(column: Column, values: Floats, residual: Floats, design: Design) -> float:
-    """How much of the residuals, and of their sizes, the column's bins account for."""
+def _unevenness(column: Column, values: Floats, amounts: list[Floats], design: Design) -> float:
+    """How much of the centred and weighted amounts the column's bins account for."""
     bins = Bins.fit(column, values, BINS).assign(values)
     mass = np.maximum(np.bincount(bins, design.shares), 1e-300)
-    centred = (each - design.shares @ each for each in (residual, np.abs(residual)))
-    return sum(float((np.bincount(bins, design.shares * each) ** 2 / mass).sum()) for each in centred)
+    return sum(float((np.bincount(bins, each) ** 2 / mass).sum()) for each in amounts)
 
 
-def _profile(column: Column, values: Floats, residual: Floats, design: Design) -> pd.DataFrame:
-    bins = Bins.fit(column, values, BINS, design.weights).assign(values)
+def _with_percentiles(column: Column, values: Floats, residual: Floats, design: Design, count: int) -> pd.DataFrame:
+    bins = Bins.fit(column, values, count, design.weights).assign(values)
     ends = [quantiles(residual[rows], np.array([0.1, 0.9]), design.weights[rows]) for _, rows in rows_by_group(bins)]
-    table = along(column, values, residual, design, BINS)
+    table = along(column, values, residual, design, count)
     table[["lowest_tenth", "highest_tenth"]] = ends
     return table
 
@@ -107,6 +101,7 @@ CHECK = Check(
     measure=measure,
     draw=draw,
     settings=ResidualSettings,
-    needs=[SCOPE, DIAGNOSIS],
+    needs=[SCOPE],
+    wants=[LEADING_CLASS],
     order=45,
 )

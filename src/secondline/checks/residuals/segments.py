@@ -94,7 +94,7 @@ def _segments(settings: SegmentSettings, test: Sample, sample: Sample) -> Iterat
             Bins.fit(c, test.column(c.name), LEVELS if c.categorical else settings.bands, test.weights) for c in columns
         ]
         codes = np.column_stack([each.assign(sample.column(each.column.name)) for each in bins])
-        cells = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+        cells = pd.DataFrame(codes).groupby(list(range(len(bins)))).ngroup().to_numpy()
         for cell, rows in rows_by_group(cells):
             words = (
                 f"{each.column.name}: {each.labels[code]}" for each, code in zip(bins, codes[rows[0]], strict=True)
@@ -145,7 +145,7 @@ def _bias(
     context: Context[Any], held: HeldOut, fits: list[Fit], title: str, names: tuple[str, ...], rows: Mask
 ) -> Suspicion:
     """Tested after the named causes and the overall level are corrected, so that none is reported twice."""
-    log_p = [fit.test(rows[:, None].astype(float)).log_p for fit in fits]
+    log_p = [fit.test(rows[:, None]).log_p for fit in fits]
     view, design = held.views[int(np.argmin(log_p))], held.sample.design.take(rows)
     shift = Fit(view.take(rows).problem(design)).held_out(design.folds(10, context.rng(title), view.y[rows]))
     after = held.task.loss(held.sample.y[rows], view.applied(held.predictions[rows], shift))

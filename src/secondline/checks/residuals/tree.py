@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from secondline import charts
-from secondline.checks.residuals._diagnosis import DIAGNOSIS
+from secondline.checks.residuals._diagnosis import LEADING_CLASS, REPAIRED_AMOUNTS
 from secondline.checks.residuals._gains import gain_within
 from secondline.checks.residuals._held_out import SCOPE, HeldOut, ResidualSettings
 from secondline.checks.residuals._kinds import NOISY_REGION
@@ -34,14 +34,15 @@ class TreeSettings(ResidualSettings):
 
 
 def measure(context: Context[TreeSettings]) -> Result:
-    held, found = HeldOut.of(context), context.need(DIAGNOSIS)
+    held, repaired = HeldOut.of(context), context.optional(REPAIRED_AMOUNTS)
     held.require_enough()
-    view, whole = held.views[found.leading_view], held.sample.design
+    view, whole = held.views[context.optional(LEADING_CLASS) or 0], held.sample.design
     residual = view.task.residual(view.y, view.mean, context.settings.residual)
     grown = whole.folds(2, context.rng("halves"), view.y) == 0
     sizes, depth = np.abs(residual), context.settings.depth
-    tree = grow_tree(held.X[grown], held.schema, sizes[grown], whole.weights[grown], depth=depth, min_gain=0.002)
-    X, design, residual, loss = held.X[~grown], whole.take(~grown), residual[~grown], held.loss[~grown]
+    searched, X = (held.sample.matrix(held.schema, rows) for rows in (grown, ~grown))
+    tree = grow_tree(searched, held.schema, sizes[grown], whole.weights[grown], depth=depth, min_gain=0.002)
+    design, residual, loss = whole.take(~grown), residual[~grown], held.loss[~grown]
     rivals = [
         held.task.loss(held.sample.y, benchmark.predictions["test"][held.scope.selection.positions])[~grown]
         for benchmark in (context.optional(BENCHMARKS) or {}).values()
@@ -66,8 +67,8 @@ def measure(context: Context[TreeSettings]) -> Result:
         result.tables["anova"] = pd.concat(tables, ignore_index=True).set_index("leaf").reset_index()
         rows = leaves[0].mask(X)
         beaten = best is not None and design.p_above(gain_within(design, loss, best, rows), 0.1) < 0.01
-        if not held.task.classifies and not beaten and rows.sum() >= FEWEST_ROWS:
-            noise = held.task.residual(held.sample.y, found.repaired, "pearson")[~grown]
+        if repaired is not None and not beaten and rows.sum() >= FEWEST_ROWS:
+            noise = held.task.residual(held.sample.y, repaired, "pearson")[~grown]
             result.suspicions.append(_noisy(leaves[0], rows, noise, design))
     return result
 
@@ -194,8 +195,8 @@ CHECK = Check(
     measure=measure,
     draw=draw,
     settings=TreeSettings,
-    needs=[SCOPE, DIAGNOSIS],
-    wants=[BENCHMARKS],
+    needs=[SCOPE],
+    wants=[BENCHMARKS, LEADING_CLASS, REPAIRED_AMOUNTS],
     kinds=[NOISY_REGION],
     order=30,
 )

@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from secondline import charts
-from secondline.checks import requirements
-from secondline.checks.residuals._diagnosis import DIAGNOSIS
+from secondline.checks.residuals._diagnosis import REPAIRED_AMOUNTS
 from secondline.checks.residuals._held_out import SCOPE, HeldOut
 from secondline.checks.residuals._kinds import NOISY_REGION
+from secondline.checks.residuals._profiles import PREDICTION
 from secondline.checks.step import Check, Context
 from secondline.core.estimate import Estimate
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion
-from secondline.core.schema import Column
 from secondline.core.settings import Settings
 from secondline.core.words import number
 from secondline.stats.bias.fit import Fit, Problem
@@ -23,7 +22,6 @@ from secondline.stats.binning import Bins
 from secondline.stats.task import Task
 
 BINS, MOST_LISTED, FEWEST_ROWS = 5, 30, 20
-PREDICTION = Column("(prediction)", "numeric")
 
 UNEQUAL_VARIANCE = Kind(
     "unequal_variance",
@@ -37,7 +35,7 @@ UNEQUAL_VARIANCE = Kind(
 def measure(context: Context[Settings]) -> Result:
     held = HeldOut.of(context)
     held.require_enough()
-    design, repaired = held.sample.design, context.need(DIAGNOSIS).repaired
+    design, repaired = held.sample.design, context.need(REPAIRED_AMOUNTS)
     squares = held.task.residual(held.sample.y, repaired, "pearson") ** 2
     # Absolute values are the steadier test, but for counts their mean moves even where the variance is as expected.
     sizes = squares if held.task.log_link else np.sqrt(squares)
@@ -52,7 +50,7 @@ def measure(context: Context[Settings]) -> Result:
                 np.bincount(codes, design.shares * squares)[full] / np.bincount(codes, design.shares)[full]
             )
             ends = (bins.labels[full[end]] for end in (spread.argmax(), spread.argmin()))
-            log_p = fit.test((codes[:, None] == full).astype(float)).log_p
+            log_p = fit.test((codes == full[:, None]).T).log_p
             lines.append((log_p, column.name, spread.max() / max(spread.min(), 1e-6 * spread.max(), 1e-300), *ends))
     lines.sort(key=lambda line: line[0])
     table = pd.DataFrame([line[1:] for line in lines], columns=["feature", "ratio", "noisiest", "calmest"])
@@ -92,8 +90,7 @@ CHECK = Check(
     ),
     measure=measure,
     draw=draw,
-    requires=[requirements.task("regression", "poisson", "gamma", "tweedie")],
-    needs=[SCOPE, DIAGNOSIS],
+    needs=[SCOPE, REPAIRED_AMOUNTS],
     kinds=[UNEQUAL_VARIANCE],
     order=50,
 )

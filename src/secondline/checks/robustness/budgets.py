@@ -17,6 +17,7 @@ from secondline.stats.binning import quantiles
 from secondline.stats.design import Design
 
 SPREAD = {"p5": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
+SUMMARIES = ("mean_change", "median_change", "p90_change", "largest_change", "sd_change", "iqr")
 FEWEST_ROWS = 30
 
 
@@ -57,7 +58,7 @@ def measure(context: Context[Settings]) -> Result:
 
 def _spread(rows: pd.DataFrame, design: Design) -> dict[str, Any]:
     points = quantiles(rows["rppv"].to_numpy(), np.array(list(SPREAD.values())), design.weights)
-    means = {key: float(design.shares @ rows[key]) for key in ("mean_change", "largest_change", "iqr")}
+    means = {key: float(design.shares @ rows[key]) for key in SUMMARIES}
     return dict(zip(SPREAD, points.tolist(), strict=True)) | means
 
 

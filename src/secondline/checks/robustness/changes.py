@@ -8,14 +8,17 @@ from secondline.core.arrays import Floats
 from secondline.explain.predictor import Predictor
 from secondline.stats.perturbation import Perturber
 
-BLOCK_CELLS = 1_000_000
+BLOCK_CELLS, MOST_CELLS = 1_000_000, 8_000_000
+COLUMN_CELLS = 10_000
+"""Each column of a block costs a few calls, so a wide table gets larger blocks."""
 
 
 def perturbed_blocks(
     perturber: Perturber, X: Floats, budget: float, repeats: int, rng: np.random.Generator
 ) -> Iterator[tuple[slice, Floats]]:
     """Runs of rows, each with all its perturbed copies, so that memory does not grow with rows × repeats."""
-    step = max(1, BLOCK_CELLS // (repeats * X.shape[1]))
+    cells = min(max(BLOCK_CELLS, COLUMN_CELLS * X.shape[1]), MOST_CELLS)
+    step = max(1, cells // (repeats * X.shape[1]))
     for start in range(0, len(X), step):
         rows = slice(start, min(start + step, len(X)))
         yield rows, perturber.draw(X[rows], budget, rng, repeats)

@@ -11,6 +11,7 @@ from secondline.checks.robustness.changes import rppv, rppv_of_rows
 from secondline.checks.robustness.sweep import SETUP
 from secondline.checks.shared.geometry import GEOMETRY
 from secondline.checks.shared.predictor import PREDICTOR
+from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Check, Context
 from secondline.core.result import Result, metric_key
 from secondline.core.settings import Settings
@@ -31,7 +32,7 @@ MOST_FEATURES = 20
 
 class FeatureSettings(Settings):
     rows: int = Field(500, ge=10)
-    """How many test rows are perturbed."""
+    """How many of the perturbed test rows are used."""
 
 
 def leading_positions(context: Context[Any], perturber: Perturber, most: int) -> list[int]:
@@ -47,6 +48,8 @@ def measure(context: Context[FeatureSettings]) -> Result:
     X, design = setup.X[: context.settings.rows], setup.sample.design.take(slice(context.settings.rows))
     original, held = predictor.predict(X), predictor.hold(X)
     result = Result(rows=len(X), notes=[f"The budget is {budget:g}."])
+    if len(X) < len(case.test):
+        result.notes.append(sampling_note(len(X), len(case.test), "test"))
     positions, lines = leading_positions(context, perturber, MOST_FEATURES), []
     for j in positions:
         name = case.model.schema[j].name

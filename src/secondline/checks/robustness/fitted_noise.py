@@ -66,8 +66,7 @@ class Errors:
             # With rare events, a sample may hold none of those that would have pulled the other way.
             p = self.probabilities[rows]
             variances = (p * shift**2).sum(axis=1) - (p * shift).sum(axis=1) ** 2
-            weights = design.shares / design.weights.sum() if design.counts else design.shares**2
-            p_value = max(p_value, float(ndtr(-agreement.value / np.sqrt(max(weights @ variances, 1e-300)))))
+            p_value = max(p_value, float(ndtr(-agreement.value / max(design.known_error(variances), 1e-150))))
         return Verdict(share, p_value)
 
     def gain_from_smoothing(self, wobbles: list[Wobble], rng: np.random.Generator) -> Estimate:

@@ -68,8 +68,10 @@ def measure(context: Context[InstabilitySettings]) -> Result:
         _test_for_noise(context, probe, found, result)
     else:
         result.inconclusive = "Without outcomes, real sensitivity cannot be told from fitted noise."
+    if len(setup.X) < len(case.test):
+        result.notes.append(f"Regions come from a random {len(setup.X):,} test rows. Intervals allow for that.")
     if found:
-        lines = [peak.cells("mean_rppv") | _region_verdict(context, peak, probe) for peak in found]
+        lines = [peak.cells("mean_rppv") | _region_verdict(peak, probe) for peak in found]
         result.tables["regions"] = pd.DataFrame(lines)
         result.suspicions.append(_sensitive(found[0], lines[0].get("reading", "")))
     return result
@@ -111,8 +113,8 @@ def _test_for_noise(context: Context[InstabilitySettings], probe: Probe, found: 
     gain = probe.errors.gain_from_smoothing([probe.wobbles[name] for name in verdicts], context.rng("folds"))
     result.metrics |= {"smoothing_gain": gain, "noise_share": next(iter(verdicts.values())).noise_share}
     result.notes.append(
-        f"The test for fitted noise perturbs {counted(len(probe.sample), 'row')} at a budget of "
-        f"{context.settings.budget:g}."
+        f"The test for fitted noise perturbs {len(probe.sample):,} of {counted(len(context.case.test), 'test row')} at "
+        f"a budget of {context.settings.budget:g}."
     )
     if probe.sample.design.effective_size < FEWEST_UNITS:
         result.inconclusive = f"Fitted noise can hardly show in fewer than {FEWEST_UNITS} independent rows."
@@ -135,10 +137,10 @@ def _test_for_noise(context: Context[InstabilitySettings], probe: Probe, found: 
     result.suspicions.append(Suspicion(INSTABILITY.name, features, gain, p_value, sentence, "fitted_noise"))
 
 
-def _region_verdict(context: Context[Any], peak: Peak, probe: Probe | None) -> dict[str, Any]:
+def _region_verdict(peak: Peak, probe: Probe | None) -> dict[str, Any]:
     if probe is None or not probe.wobbles:
         return {}
-    inside = peak.region.mask(probe.sample.matrix(context.case.features))
+    inside = peak.region.recoded(probe.sample.schema).mask(probe.sample.values)
     if not inside.any():
         return {}
     # By whatever moves these rows most.

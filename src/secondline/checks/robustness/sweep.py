@@ -60,10 +60,10 @@ class Setup:
     @classmethod
     def of(cls, case: Case, settings: PerturbationSettings, rng: np.random.Generator) -> "Setup":
         known = case.samples.get("train", case.test)
-        chosen = rng.permutation(len(known))[:REFERENCE_ROWS]
+        chosen = np.sort(rng.choice(len(known), min(len(known), REFERENCE_ROWS), replace=False))
         response = case.predictions[known.name][chosen]
-        rows = rng.permutation(len(case.test))[: settings.rows]
-        reference, sample = known.take(chosen).matrix(case.model.schema), case.test.take(rows)
+        rows = rng.choice(len(case.test), min(len(case.test), settings.rows), replace=False)
+        reference, sample = known.matrix(case.model.schema, chosen), case.test.take(rows)
         return cls(settings, reference, response, sample, sample.matrix(case.model.schema))
 
     def perturber(
@@ -149,17 +149,28 @@ def _summaries(case: Case, moved: Floats, original: Floats, y: Floats, repeats: 
         )
     gaps = distances(by_repeat(moved, repeats), original)
     signed = gaps if moved.ndim == 2 else by_repeat(moved, repeats)
-    quartiles = np.quantile(signed, [0.25, 0.75], axis=0)
+    quartiles, (median, p90, largest) = _by_row(signed, 0.25, 0.75), _by_row(gaps, 0.5, 0.9, 1)
     columns = {
         "rppv": np.sqrt((gaps**2).mean(axis=0)),
         "mean_change": gaps.mean(axis=0),
-        "largest_change": gaps.max(axis=0),
+        "median_change": median,
+        "p90_change": p90,
+        "largest_change": largest,
+        "sd_change": signed.std(axis=0),
         "iqr": quartiles[1] - quartiles[0],
     }
     if case.test.has_outcomes:
         columns["loss"] = case.task.loss(y, original)
         columns["perturbed_loss"] = by_repeat(case.task.loss(np.tile(y, repeats), moved), repeats).mean(axis=0)
     return pd.DataFrame(columns)
+
+
+def _by_row(values: Floats, *levels: float) -> Floats:
+    """As `np.quantile` over the repeats, which is several times as slow."""
+    ordered = np.sort(np.ascontiguousarray(values.T))
+    fraction, below = np.modf(np.multiply(levels, len(values) - 1))
+    low, high = (ordered[:, np.minimum(below.astype(int) + step, len(values) - 1)] for step in (0, 1))
+    return (low + fraction * (high - low)).T
 
 
 SWEEP: Resource[Sweep] = Resource(

@@ -1,23 +1,24 @@
 """RoMSE and RoAUC: performance if every row were moved to the worst point near it."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from secondline import charts
 from secondline.checks import requirements
-from secondline.checks.robustness.extremes import Extremes, extremes
+from secondline.checks.robustness.extremes import extremes
 from secondline.checks.robustness.sweep import SETUP, Budget
 from secondline.checks.shared.predictor import PREDICTOR
+from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats
 from secondline.core.errors import NotApplicable
 from secondline.core.result import Result
 from secondline.core.settings import Settings
 from secondline.data.sample import Sample
+from secondline.stats.design import Statistic
 from secondline.stats.metrics import METRICS, measure_all
+from secondline.stats.task import Task
 
 METRICS_OF = {"binary": ["auc", "log_loss", "brier"], "multiclass": ["log_loss"], "regression": ["mse"]}
 
@@ -26,7 +27,7 @@ class WorstCaseSettings(Settings):
     budgets: tuple[Budget, ...] = Field((0.01,), max_length=12)
     """Besides the headline budget."""
     rows: int = Field(1000, ge=10)
-    """How many test rows are moved."""
+    """How many of the perturbed test rows are moved."""
     most_steps: int = Field(5000, ge=1)
     """Of branch and bound for one row of a tree ensemble. A row that needs more gets two bounds."""
 
@@ -41,45 +42,53 @@ def measure(context: Context[WorstCaseSettings]) -> Result:
     unperturbed = measure_all(task, sample.y, predictor.predict(X), sample.design)
     result, lines = Result(rows=len(X)), []
     result.notes.append("Each number moves by up to the budget times its standard deviation. Categories stay.")
+    if len(X) < len(case.test):
+        result.notes.append(sampling_note(len(X), len(case.test), "test"))
     for budget in sorted({setup.settings.budget, *context.settings.budgets}):
         box = perturber.box(X, budget)
-        aims = _aims(context, sample.y)
+        aims = _aims(task, sample.y)
         ends = [extremes(predictor, X, box, aim, context.settings.most_steps, context.rng(budget)) for aim in aims]
         exact = np.all([end.exact for end in ends], axis=0)
+        reached = _worst(task, sample, keys, [end.reached for end in ends])
+        limits = _worst(task, sample, keys, [end.limit for end in ends if end.limit is not None])
         for key in keys:
-            found, limit = (_worst(context, sample, key, ends, side) for side in ("reached", "limit"))
+            worst, limit = sample.design.estimate(reached[key]), limits[key].value if limits else np.nan
             status = "exact" if exact.all() else "between two bounds" if np.isfinite(limit) else "at least this bad"
             line = {"budget": budget, "metric": METRICS[key].title, "unperturbed": unperturbed[key].value}
-            lines.append(
-                line | {"worst_found": found, "no_worse_than": limit, "status": status, "exact_share": exact.mean()}
-            )
+            line |= {"worst_found": worst.value, "standard_error": worst.se, "no_worse_than": limit}
+            lines.append(line | {"status": status, "exact_share": exact.mean()})
             if budget == setup.settings.budget:
                 name = f"ro{key}" if key in ("auc", "mse") else f"worst_{key}"
-                result.metrics |= {name: found, f"{name}_limit": limit, f"{name}_unperturbed": unperturbed[key].value}
+                result.metrics |= {
+                    name: worst.value,
+                    f"{name}_limit": limit,
+                    f"{name}_unperturbed": unperturbed[key].value,
+                }
                 result.metrics["worst_case_exact_share"] = float(exact.mean())
     result.tables["worst_case"] = pd.DataFrame(lines)
     return result
 
 
-def _aims(context: Context[Any], y: Floats) -> list[Floats]:
+def _aims(task: Task, y: Floats) -> list[Floats]:
     """The directions in which a row's loss may grow."""
-    task = context.case.task
     if task.classifies:
         return [1 - 2 * y if task.name == "binary" else -task.observed(y)]
     return [np.full(len(y), sign) for sign in (-1.0, 1.0)]
 
 
-def _worst(context: Context[Any], sample: Sample, key: str, ends: list[Extremes], side: str) -> float:
-    task, predictions = context.case.task, [getattr(end, side) for end in ends]
-    if predictions[0] is None:
-        return np.nan
-    worst = predictions[0]
-    if len(predictions) == 2:
-        low, high = (
-            task.loss(sample.y, each) if key == "deviance" else np.abs(sample.y - each) for each in predictions
-        )
-        worst = np.where(low > high, *predictions)
-    return measure_all(task, sample.y, worst, sample.design)[key].value
+def _worst(task: Task, sample: Sample, keys: list[str], ends: list[Floats]) -> dict[str, Statistic]:
+    """Each metric when every row takes the end that is worse for it."""
+
+    def measured(predictions: Floats) -> dict[str, Statistic]:
+        return measure_all(task, sample.y, predictions, sample.design)
+
+    if len(ends) < 2:
+        return measured(ends[0]) if ends else {}
+    found = {}
+    for key in keys:
+        low, high = (task.loss(sample.y, each) if key == "deviance" else np.abs(sample.y - each) for each in ends)
+        found[key] = measured(np.where(low > high, *ends))[key]
+    return found
 
 
 def draw(result: Result) -> list[charts.Chart]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints, Rows
+from secondline.core.words import percent
 from secondline.data.sample import Sample
 from secondline.stats.bias.fit import Problem, safe_margin
 from secondline.stats.design import Design
@@ -23,18 +24,25 @@ class Selection:
 
     @classmethod
     def of(cls, sample: Sample, most: int, rng: np.random.Generator) -> "Selection":
-        copies = np.ones(len(sample), dtype=np.int64)
-        if _is_counted(sample):
-            copies = np.floor(sample.weights + rng.random(len(sample))).astype(np.int64)
-        total = int(copies.sum())
+        counted = _is_counted(sample)
+        copies = np.floor(sample.weights + rng.random(len(sample))).astype(np.int64) if counted else 1
+        total = int(np.sum(copies)) if counted else len(sample)
         if total <= most:
             return cls(np.repeat(np.arange(len(sample)), copies))
-        chosen = np.searchsorted(np.cumsum(copies), np.sort(rng.choice(total, most, replace=False)), side="right")
-        return cls(chosen, f"A random {most:,} of the {total:,} rows of {sample.name} were used.")
+        chosen = np.sort(rng.choice(total, most, replace=False))
+        positions = np.searchsorted(np.cumsum(copies), chosen, side="right") if counted else chosen
+        return cls(positions, sampling_note(most, total, sample.name))
 
     def rows(self, sample: Sample) -> Sample:
         taken = sample.take(self.positions)
         return replace(taken, design=Design.simple(len(taken))) if _is_counted(sample) else taken
+
+
+def sampling_note(used: int, total: int, sample: str) -> str:
+    return (
+        f"A random {used:,} of the {total:,} {sample} rows were used. Intervals and tests allow for that. The standard "
+        f"error of a mean of so many independent rows is {percent(used**-0.5)} of their standard deviation."
+    )
 
 
 def _is_counted(sample: Sample) -> bool:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from secondline.case.case import Case
 from secondline.checks import requirements
+from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Context, Resource
 from secondline.checks.uncertainty import methods
 from secondline.checks.uncertainty.methods import Bands
@@ -19,6 +19,7 @@ from secondline.core.settings import Settings
 from secondline.core.words import counted, percent
 from secondline.data.sample import Sample
 from secondline.stats.conformal import conformal_quantile
+from secondline.stats.hashes import row_hashes
 from secondline.stats.proportions import Proportion
 
 MOST_QUANTILE_ROWS = 20_000
@@ -33,7 +34,7 @@ class ConformalSettings(Settings):
     level: float = Field(0.9, gt=0, lt=1)
     """The share of outcomes that intervals and sets should hold."""
     most_rows: int = Field(200_000, ge=100)
-    """Of each sample."""
+    """Above this, a random sample of each hold-out sample's rows is used."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Conformal:
     evaluated: dict[str, Applied]
     """The test rows that were not used to calibrate, and every further sample."""
     notes: list[str]
+    sampling: list[str]
+    """Notes on the samples that were too large to use whole."""
 
     @property
     def main(self) -> str:
@@ -71,15 +74,17 @@ class Conformal:
 
 
 def measure(context: Context[ConformalSettings]) -> Conformal:
-    case, level, notes = context.case, context.settings.level, list[str]()
+    case, level, notes, sampling = context.case, context.settings.level, list[str](), list[str]()
 
     def rows_of(sample: Sample) -> Ints:
-        if len(sample) > context.settings.most_rows:
-            notes.append(f"This uses a random {context.settings.most_rows:,} of {len(sample):,} {sample.name} rows.")
-        return np.sort(context.rng(sample.name).permutation(len(sample))[: context.settings.most_rows])
+        most = context.settings.most_rows
+        if len(sample) <= most:
+            return np.arange(len(sample))
+        sampling.append(sampling_note(most, len(sample), sample.name))
+        return np.sort(context.rng(sample.name).choice(len(sample), most, replace=False))
 
     rows = rows_of(case.test)
-    if (copies := _copies_of_training_rows(case, case.test.take(rows))).any():
+    if (copies := _copies_of_training_rows(case, rows)).any():
         notes.append(f"Copies of training rows are left out: {counted(int(copies.sum()), 'test row')}.")
         rows = rows[~copies]
     if len(rows) < 2:
@@ -93,27 +98,28 @@ def measure(context: Context[ConformalSettings]) -> Conformal:
     predictions = case.predictions["test"][rows[first]]
     calibrated = (_sets if case.task.classifies else _intervals)(context, held, predictions, notes)
 
-    def apply(whole: Sample, chosen: Ints) -> Applied:
-        sample, own = whole.take(chosen), case.predictions[whole.name][chosen]
+    def apply(sample: Sample, chosen: Ints) -> Applied:
+        own = case.predictions[sample.name][chosen]
         return Applied(sample, chosen, own, {name: method(sample, own) for name, method in calibrated.items()})
 
-    calibration = apply(case.test, rows[first])
+    calibration = apply(held, rows[first])
     units = Proportion.of(next(iter(calibration.bands.values())).covered, held.design).size
-    evaluated = {s.name: apply(s, rows[~first] if s.name == "test" else rows_of(s)) for s in case.holdouts}
+    measured = {s: rows[~first] if s.name == "test" else rows_of(s) for s in case.holdouts}
+    evaluated = {s.name: apply(s.take(chosen), chosen) for s, chosen in measured.items()}
     notes.insert(0, f"{counted(len(held), 'test row')} calibrate, and the other {int((~first).sum()):,} measure.")
-    return Conformal(level, calibration, units, evaluated, notes)
+    return Conformal(level, calibration, units, evaluated, notes, sampling)
 
 
-def _copies_of_training_rows(case: Case, test: Sample) -> Mask:
-    """Test rows that equal a training row, unless the training rows equal each other about as often."""
+def _copies_of_training_rows(case: Case, rows: Ints) -> Mask:
+    """Which of these test rows equal a training row, unless the training rows equal each other about as often."""
     if not case.has_train or not len(case.model.schema):
-        return np.zeros(len(test), dtype=bool)
-    known, new = (
-        pd.util.hash_pandas_object(pd.DataFrame(np.column_stack([s.matrix(case.model.schema), s.y])), index=False)
-        for s in (case.train, test)
-    )
-    copies, natural = new.isin(known).to_numpy(), known.duplicated(keep=False).mean()
-    return copies & (copies.mean() > natural + 4 * math.sqrt(natural / len(test)))
+        return np.zeros(len(rows), dtype=bool)
+    known, new = (row_hashes([*map(s.column, case.model.schema.names), s.y]) for s in (case.train, case.test))
+    known.sort()
+    copies = known[np.searchsorted(known, new[rows]).clip(max=len(known) - 1)] == new[rows]
+    twins = known[1:] == known[:-1]
+    natural = np.mean(np.append(twins, False) | np.append(False, twins))
+    return copies & (copies.mean() > natural + 4 * math.sqrt(natural / len(rows)))
 
 
 def _sets(context: Context[ConformalSettings], held: Sample, own: Floats, notes: list[str]) -> dict[str, Method]:
@@ -140,7 +146,7 @@ def _intervals(context: Context[ConformalSettings], held: Sample, own: Floats, n
     if len(fitting) < FEWEST_QUANTILE_ROWS or math.isinf(conformal_quantile(held.y, level, held.design)):
         notes.append("The rows are too few for quantile regression.")
         return split
-    chosen = np.sort(context.rng("fitting").permutation(len(fitting))[:MOST_QUANTILE_ROWS])
+    chosen = np.sort(context.rng("fitting").choice(len(fitting), min(len(fitting), MOST_QUANTILE_ROWS), replace=False))
     notes.append(f"Quantiles of the residuals are fitted on {len(chosen):,} rows, from {source}.")
     spread = methods.ResidualQuantiles(case.features, fitting.take(chosen), fitted[chosen], level, context.seed())
     low, high = spread.ends(held, own)

@@ -31,7 +31,9 @@ MOST_CLASSES = 30
 def measure(context: Context[Settings]) -> Result:
     task, conformal = context.case.task, context.need(CONFORMAL)
     test = conformal.evaluated["test"]
-    result = Result(rows=len(test.sample), notes=list(conformal.notes), metrics={"level": conformal.level})
+    result = Result(
+        rows=len(test.sample), notes=conformal.notes + conformal.sampling, metrics={"level": conformal.level}
+    )
     lines = []
     for name, applied in conformal.evaluated.items():
         sample, suffix = applied.sample, () if name == "test" else ("sample", name)

@@ -35,14 +35,15 @@ class SegmentSettings(Settings):
 def measure(context: Context[SegmentSettings]) -> Result:
     case, conformal = context.case, context.need(CONFORMAL)
     test = conformal.evaluated["test"]
-    result = Result(rows=len(test.sample))
+    result = Result(rows=len(test.sample), notes=list(conformal.sampling))
     scores = test.predictions.max(axis=1) if test.predictions.ndim == 2 else test.predictions
     columns = [(case.schema[name], test.sample.column(name)) for name in _segmenting(context)]
     segments, tests = [], []
     for column, values in [(Column(PREDICTION, "numeric"), scores), *columns]:
         bins = Bins.fit(column, values, BINS if not column.categorical else 2 * BINS, test.sample.weights)
+        labels = bins.labels
         for code, rows in rows_by_group(bins.assign(values)):
-            label = bins.labels[code]
+            label = labels[code]
             segments += [{"feature": column.name, "segment": label} | line for line in _lines(conformal, test, rows)]
             tests += _tested(conformal, test, rows, column.name, label, "by_segment")
     result.tables["by_segment"] = pd.DataFrame(segments)

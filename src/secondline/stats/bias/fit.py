@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import chdtrc, gammaln
 
-from secondline.core.arrays import Floats, Ints
+from secondline.core.arrays import Floats, Ints, Mask
 from secondline.stats.design import Design
 from secondline.stats.task import Task
 
@@ -171,7 +171,7 @@ class Fit:
         own = self.coefficients[span]
         return float(own @ np.linalg.solve(self._covariance[span, span], own)) / self.dispersion, len(own)
 
-    def test(self, plain: Floats) -> Verdict:
+    def test(self, plain: Floats | Mask) -> Verdict:
         """Whether these columns would improve the fit.
 
         With skewed noise or rare events, a variance taken from the residuals is too eager in one tail and

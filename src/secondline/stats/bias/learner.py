@@ -36,6 +36,8 @@ def boost_residuals(
         min_child_weight=10,
         reg_lambda=10,
         max_bin=63,
+        # Sorting every row to place so few bins takes longer than the boosting.
+        subsample_for_bin=8000,
         deterministic=True,
         force_col_wise=True,
         n_jobs=threads(),

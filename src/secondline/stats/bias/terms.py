@@ -155,7 +155,9 @@ class _Products:
     """Squared scores over variances, for the product of every two shapes."""
 
     def __init__(self, grid: Grid, positions: Sequence[int], tables: Sequence[Floats], variance: Floats) -> None:
-        parts = [by_row(table.astype(np.float32), grid.codes[:, j]).T for j, table in zip(positions, tables, strict=True)]
+        parts = [
+            by_row(table.astype(np.float32), grid.codes[:, j]).T for j, table in zip(positions, tables, strict=True)
+        ]
         self.matrix = np.concatenate(parts).T
         self.ends = np.cumsum([table.shape[1] for table in tables])
         self.starts = np.append(0, self.ends[:-1])
