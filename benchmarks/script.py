@@ -1,8 +1,8 @@
-"""A default validation of the Taiwan model against a script that does what scikit-learn, shap and MAPIE can.
+"""A default validation of the Taiwan model against a script of scikit-learn, shap, MAPIE and Evidently.
 
-The script uses both cores and each library's fastest exact method. It covers less: no intervals or tests, no search
-for causes, no ALE, LIME or surrogates, no worst cases, no tracking and no report. Evidently 0.7 does not import
-under pandas 3.1, so SciPy tests drift instead. Both sides are whole processes, timed from an empty folder.
+The script uses both cores and each library's fastest exact method, and refits no model more often than secondline
+does. It covers less: no intervals or tests, no search for causes, no ALE, LIME or surrogates, no worst cases, no
+tracking and no report. Both sides are whole processes, timed from an empty folder.
 """
 
 import itertools
@@ -16,6 +16,7 @@ import joblib
 import numpy as np
 import pandas as pd
 from _common import TAIWAN_TARGET, print_table, write_taiwan
+from _evidently import evidently_seconds
 
 
 def tuned_benchmarks(X, y):
@@ -72,31 +73,42 @@ def explain(model, X, X_test, y_test):
     importance = permutation_importance(model, X_test, y_test, scoring="neg_log_loss", n_repeats=5, random_state=0)
     for name in X_test:
         partial_dependence(model, X_test, [name], grid_resolution=20, kind="both")
-    for pair in itertools.combinations(X.columns[np.argsort(-importance.importances_mean)[:5]], 2):
+    leading = X.columns[np.argsort(-importance.importances_mean)]
+    for pair in itertools.combinations(leading[:5], 2):
         partial_dependence(model, X_test[:500], pair, grid_resolution=20)
     shap.TreeExplainer(model, X[:100], feature_perturbation="interventional").shap_values(
         X_test[:1000], check_additivity=False
     )
+    return leading
 
 
-def refit_studies(model, benchmarks, X, y, rng):
-    """Five cluster hold-outs and one random hold-out for every model, and ten label flips for GDF."""
-    from sklearn.base import clone
+def refit_studies(models, X, y, leading, rng):
+    """Cluster, tail and random hold-outs, and label flips for GDF, as single-threaded fits on both cores."""
     from sklearn.cluster import KMeans
     from sklearn.preprocessing import scale
 
     clusters = KMeans(5, random_state=0).fit_predict(scale(X))
-    for estimator in (model, *benchmarks.values()):
-        for held in (*(clusters == k for k in range(5)), rng.random(len(X)) < 0.2):
-            clone(estimator).fit(X[~held], y[~held]).predict_proba(X[held])
-        for _ in range(10):
-            clone(estimator).fit(X, np.where(rng.random(len(X)) < 0.05, 1 - y, y)).predict_proba(X)
+    held_out = [*(clusters == k for k in range(5)), *(rng.random(len(X)) < share for share in (0.05, 0.2, 0.4))]
+    tails = [X[name].rank(pct=True, ascending=up, method="first") > 0.9 for name in leading for up in (True, False)]
+    fits = []
+    for name, estimator in models.items():
+        extrapolates = name in ("model", "linear", "network")
+        fits += [(estimator, X[~held], y[~held], X[held]) for held in held_out + tails * extrapolates]
+        flips = {"forest": 3, "lightgbm": 8, "xgboost": 8}.get(name, 10)
+        fits += [(estimator, X, np.where(rng.random(len(X)) < 0.05, 1 - y, y), X) for _ in range(flips)]
+    joblib.Parallel(2)(joblib.delayed(refit)(*each) for each in fits)
+
+
+def refit(estimator, X, y, scored):
+    from sklearn.base import clone
+
+    fresh = clone(estimator)
+    return fresh.set_params(**{"n_jobs": 1} if "n_jobs" in fresh.get_params() else {}).fit(X, y).predict_proba(scored)
 
 
 def script(folder):
     from lightgbm import LGBMRegressor
     from mapie.classification import SplitConformalClassifier
-    from scipy.stats import ks_2samp
     from sklearn import metrics
     from sklearn.model_selection import cross_val_predict
     from sklearn.tree import DecisionTreeRegressor
@@ -105,7 +117,9 @@ def script(folder):
     train, test = (pd.read_csv(folder / f"{name}.csv").drop(columns="ID") for name in ("train", "test"))
     y, y_test = train.pop(TAIWAN_TARGET), test.pop(TAIWAN_TARGET)
     X, X_test, model = train.astype(float), test.astype(float), joblib.load(folder / "model.joblib")
-    print(X.describe(), ks_2samp(X, X_test, method="asymp").pvalue)
+    scored = [rows.assign(y=truth, score=model.predict_proba(rows)[:, 1]) for rows, truth in ((X, y), (X_test, y_test))]
+    reports = ["DataSummaryPreset", "DataDriftPreset", "ClassificationPreset"]
+    evidently_seconds(reports, *scored, target="y", score="score", warm=False)
     benchmarks = tuned_benchmarks(X, y)
     scores = (metrics.roc_auc_score, metrics.average_precision_score, metrics.log_loss, metrics.brier_score_loss)
     for estimator in (model, *benchmarks.values()):
@@ -119,8 +133,8 @@ def script(folder):
     DecisionTreeRegressor(max_depth=4).fit(X_test, residual.abs())
     conformal = SplitConformalClassifier(model, confidence_level=0.9, prefit=True)
     conformal.conformalize(X_test[:3000], y_test[:3000]).predict_set(X_test[3000:])
-    explain(model, X, X_test, y_test)
-    refit_studies(model, benchmarks, X, y, rng)
+    leading = explain(model, X, X_test, y_test)
+    refit_studies({"model": model} | benchmarks, X, y, leading[:3], rng)
 
 
 def whole_process(folder, *arguments):

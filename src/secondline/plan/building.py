@@ -18,7 +18,9 @@ from secondline.core.files import digest
 from secondline.core.words import listed
 from secondline.data.reading import has_own_types, release_read_memory
 from secondline.models.adapt import receive
-from secondline.models.loading import Loaded, load_file, load_function, load_uri
+from secondline.models.loaded import Loaded
+from secondline.models.loading import load_file, load_function
+from secondline.models.mlflow_uri import load_uri
 from secondline.models.signature import Signature
 from secondline.plan.plan import Plan
 from secondline.plan.reach import model_store

@@ -1,0 +1,110 @@
+"""No tool has these methods, so each peer is a plain scikit-learn loop over as many refits, on every core."""
+
+import joblib
+import numpy as np
+from sklearn.base import clone
+from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.metrics import log_loss
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import scale
+
+from peers import Contest
+from secondline.core.runtime import threads
+
+REFITTED = ("booster", "forest", "pipeline", "network")
+ROWS = 20_000
+
+
+def refit_all(study, fits):
+    """Each fit is training rows, their outcomes, and rows to score. A first one checks that a clone is the model."""
+
+    def refit(rows, y, scored):
+        model = clone(study.model)
+        model.set_params(**{"n_jobs": 1} if "n_jobs" in model.get_params() else {})
+        return model.fit(rows[study.inputs], y).predict_proba(scored[study.inputs])
+
+    clone(study.model).fit(study.train[study.inputs], study.train["bad"]).predict_proba(study.test[study.inputs])
+    return joblib.Parallel(threads(), prefer="threads")(joblib.delayed(refit)(*each) for each in fits)
+
+
+def numbers(study, rows):
+    return scale(rows[study.inputs].select_dtypes("number").fillna(0))
+
+
+def hold_outs(study, masks_of, controls):
+    def work():
+        pool, rng = study.train[:ROWS], np.random.default_rng(0)
+        masks = masks_of(pool)
+        masks += [rng.random(len(pool)) < np.mean(mask) for mask in masks[:controls]]
+        for predicted in refit_all(study, [(pool[~held], pool["bad"][~held], study.test[:ROWS]) for held in masks]):
+            log_loss(study.test["bad"][:ROWS], predicted)
+
+    return work
+
+
+def clusters(study):
+    def masks_of(pool):
+        labels = KMeans(5, n_init=5, random_state=0).fit_predict(numbers(study, pool))
+        return [labels == k for k in range(5)]
+
+    return hold_outs(study, masks_of, controls=3)
+
+
+def tails(study):
+    def masks_of(pool):
+        return [pool[name].rank(pct=True, ascending=up) > 0.9 for name in ("x0", "x1", "x6") for up in (True, False)]
+
+    return hold_outs(study, masks_of, controls=1)
+
+
+def out_of_time(study):
+    return hold_outs(study, lambda pool: [pool["month"].rank(pct=True) > cut for cut in (0.4, 0.6, 0.8)], controls=3)
+
+
+def freedom(study):
+    def work():
+        pool, rng = study.train[:ROWS], np.random.default_rng(0)
+        y = pool["bad"].to_numpy()
+        flipped = np.array([np.where(rng.random(len(y)) < 0.1, rng.permutation(y), y) for _ in range(10)])
+        fitted = np.array(refit_all(study, [(pool, each, pool) for each in flipped]))[:, :, 1]
+        changes = flipped - flipped.mean(axis=0)
+        return len(y) * (changes * fitted).sum() / (changes**2).sum()
+
+    return work
+
+
+def distance(study):
+    def work():
+        near = NearestNeighbors(n_neighbors=11).fit(numbers(study, study.train[:5000]))
+        cuts = np.quantile(near.kneighbors()[0].mean(axis=1), [0.25, 0.5, 0.75, 0.9, 0.975])
+        test = study.test[:ROWS]
+        bands = np.searchsorted(cuts, near.kneighbors(numbers(study, test))[0].mean(axis=1))
+        rival = LogisticRegressionCV(Cs=5, cv=2).fit(numbers(study, study.train), study.train["bad"])
+        return (
+            (test["bad"] - rival.predict_proba(numbers(study, test))[:, 1]).pow(2).groupby(bands).agg(["mean", "sem"])
+        )
+
+    return work
+
+
+def hold_out_contest(name, prepare):
+    check = f"generalization.{name}"
+    return Contest(
+        check, "plain scikit-learn", prepare, REFITTED, settings={check: {"most_rows": ROWS, "benchmarks": []}}
+    )
+
+
+CONTESTS = [
+    hold_out_contest("clusters", clusters),
+    hold_out_contest("tails", tails),
+    hold_out_contest("out_of_time", out_of_time),
+    Contest("generalization.distance", "plain scikit-learn", distance),
+    Contest(
+        "gdf.total",
+        "plain scikit-learn",
+        freedom,
+        REFITTED,
+        settings={"gdf.refits": {"most_rows": ROWS, "most_refits": 10}},
+    ),
+]
