@@ -81,9 +81,8 @@ def distance(study):
         test = study.test[:ROWS]
         bands = np.searchsorted(cuts, near.kneighbors(numbers(study, test))[0].mean(axis=1))
         rival = LogisticRegressionCV(Cs=5, cv=2).fit(numbers(study, study.train), study.train["bad"])
-        return (
-            (test["bad"] - rival.predict_proba(numbers(study, test))[:, 1]).pow(2).groupby(bands).agg(["mean", "sem"])
-        )
+        errors = test["bad"] - rival.predict_proba(numbers(study, test))[:, 1]
+        return errors.pow(2).groupby(bands).agg(["mean", "sem"])
 
     return work
 

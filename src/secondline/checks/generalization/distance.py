@@ -7,9 +7,10 @@ from scipy.special import ndtr
 
 from secondline import charts
 from secondline.checks import requirements
-from secondline.checks.generalization.holdouts import FEWEST_SCORED, sampling_note
+from secondline.checks.generalization.holdouts import FEWEST_SCORED
 from secondline.checks.generalization.rivals import POOR_EXTRAPOLATION, RIVALS, rivals
 from secondline.checks.shared.geometry import GEOMETRY, Geometry
+from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats, Mask
 from secondline.core.result import Result, Suspicion, metric_key

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from secondline.checks.generalization.rivals import rival_names, rivals
 from secondline.checks.shared.refit import refit_or_skip
+from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Context, Part
 from secondline.core.arrays import Floats, Ints, Mask
 from secondline.core.errors import NotApplicable
@@ -92,10 +93,6 @@ def is_graded(column: Column, sample: Sample) -> bool:
 def shuffled(sample: Sample, rng: np.random.Generator) -> Ints:
     """The rows in random order, with those of one group together."""
     return np.argsort(rng.permutation(sample.design.unit_count)[sample.design.units], kind="stable")
-
-
-def sampling_note(used: int, rows: int, kind: str) -> str:
-    return f"This uses a random {used:,} of the {rows:,} {kind} rows. The intervals are those of the rows used."
 
 
 def sampled(context: Context[Any], sample: Sample, notes: list[str]) -> Sample:

@@ -9,10 +9,10 @@ from secondline.checks.generalization.holdouts import (
     HoldOutSettings,
     Study,
     large_enough,
-    sampling_note,
     shuffled,
 )
 from secondline.checks.generalization.study_check import study_check
+from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Context
 from secondline.core.arrays import Ints
 from secondline.core.errors import NotApplicable

@@ -1,9 +1,9 @@
 """A quick model of the training rows whose loss on them is honest, as the reviewed model's is not."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from secondline.case.case import Case
 from secondline.checks.shared.benchmarks import enough_to_train_on
@@ -11,11 +11,17 @@ from secondline.checks.shared.rows import Selection
 from secondline.checks.step import Context, Resource
 from secondline.core.arrays import Floats
 from secondline.core.errors import NotApplicable
+from secondline.core.settings import Settings
 from secondline.stats.bias.learner import Learner
 from secondline.stats.design import Design
 from secondline.stats.task import Task
 
-MOST_ROWS, MOST_CLASSES, FEWEST_UNITS = 40_000, 20, 20
+MOST_CLASSES, FEWEST_UNITS = 20, 20
+
+
+class StandInSettings(Settings):
+    rows: int = Field(40_000, ge=100)
+    """The most training rows, and the most test rows, that it fits and scores."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +45,9 @@ def _enough_to_stand_in(case: Case) -> None:
         raise NotApplicable("The outcomes of these rows have not arrived yet.")
 
 
-def _fit(context: Context[Any]) -> StandIn:
-    case, schema = context.case, context.case.benchmark_features
-    selections = {each.name: Selection.of(each, MOST_ROWS, context.rng(each.name)) for each in (case.train, case.test)}
+def _fit(context: Context[StandInSettings]) -> StandIn:
+    case, schema, most = context.case, context.case.benchmark_features, context.settings.rows
+    selections = {each.name: Selection.of(each, most, context.rng(each.name)) for each in (case.train, case.test)}
     train, test = (selection.rows(case.samples[name]) for name, selection in selections.items())
     both = train.join(test, "both")
     learner = Learner(both.matrix(schema), schema, Design(both.weights, both.design.groups))
@@ -60,5 +66,5 @@ def _fit(context: Context[Any]) -> StandIn:
 
 
 STAND_IN: Resource[StandIn] = Resource(
-    name="stand_in", measure=_fit, requires=[_enough_to_stand_in, enough_to_train_on]
+    name="stand_in", settings=StandInSettings, measure=_fit, requires=[_enough_to_stand_in, enough_to_train_on]
 )
