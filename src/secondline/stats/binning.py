@@ -64,7 +64,7 @@ class Bins:
             bin_of_level[self.cuts.astype(np.intp)] = np.arange(len(self.cuts))
             bins = bin_of_level[np.fmax(values, -1).astype(np.intp)]
         else:
-            bins = _cuts_below(values, self.cuts[: self.ordinary - 1])
+            bins = cuts_below(values, self.cuts[: self.ordinary - 1])
         for position, code in enumerate(self.column.special):
             bins[values == code] = self.ordinary + position
         bins[np.isnan(values)] = len(self) - 1
@@ -94,7 +94,8 @@ class Bins:
         return spelled
 
 
-def _cuts_below(values: Floats, cuts: Floats) -> Ints:
+def cuts_below(values: Floats, cuts: Floats) -> Ints:
+    """How many of the rising `cuts` each value exceeds. Any count may come back for NaN."""
     if len(cuts) > 127 or len(values) < 4096:
         return np.searchsorted(cuts, values)
     # Comparing with each of a few cuts is ten times as fast as a search, whose branches cannot be foreseen.

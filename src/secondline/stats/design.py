@@ -63,6 +63,11 @@ class Design:
         return np.arange(len(self)) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
 
     @cached_property
+    def is_simple(self) -> bool:
+        """Whether the rows are independent and each counts once."""
+        return self.groups is None and not self.counts and bool((self.weights == self.weights[:1]).all())
+
+    @cached_property
     def unit_count(self) -> int:
         return len(self) if self.groups is None else int(self.units.max()) + 1
 

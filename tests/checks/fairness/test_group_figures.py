@@ -21,7 +21,7 @@ def test_known_ratio_and_standardised_difference():
     unit = (np.arange(50) - 24.5) / np.arange(50).std(ddof=1)
     frame = pd.DataFrame({"group": np.repeat(["a", "b"], 50), "pd": np.r_[2 + unit, 3 + unit], "bad": np.arange(100.0)})
     settings = {"fairness.groups": {"reference": {"group": "b"}}}
-    assert examine(scored(frame), "fairness.impact", **settings).metrics["fairness.group.smd"] == pytest.approx(-1)
+    assert examine(scored(frame), "fairness.impact", **settings).metrics["fairness.group.smd"] == pytest.approx(1)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -46,7 +46,7 @@ def test_figures_match_fairlearn(weighted):
         )
         assert list(table.loc[table["measure"] == title, "value"]) == pytest.approx(list(theirs.by_group))
     odds = fair.equalized_odds_difference(y, declined, sensitive_features=frame["sex"], **weights)
-    gaps = [abs(outcome.metrics[f"fairness.sex.{key}_gap"]) for key in ("good_declined", "bad_accepted")]
+    gaps = [outcome.metrics[f"fairness.sex.{key}_gap"] for key in ("good_declined", "bad_accepted")]
     assert max(gaps) == pytest.approx(odds)
 
 
@@ -87,3 +87,11 @@ def test_the_drivers_of_a_logistic_model_are_slope_times_difference_in_means():
     first = table.iloc[0]
     assert (first["feature"], first["scale"]) == ("district", "log-odds")
     assert first["contribution"] == pytest.approx(0.7 * (means["F"] - means["M"]), abs=0.02)
+
+
+def test_a_group_of_two_people_shows_its_size_and_no_decision():
+    frame = applicants(500)
+    frame.loc[:1, "sex"] = "X"
+    table = examine(lending_case(frame), "fairness.impact").results["fairness.impact"].tables["acceptance"]
+    few = table[table["group"].str.contains("X")]
+    assert few["rows"].sum() == 4 and few[["acceptance_rate", "low", "high"]].isna().all(axis=None)

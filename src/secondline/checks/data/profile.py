@@ -8,6 +8,7 @@ from secondline.checks.step import Check, Context
 from secondline.core.result import Result, metric_key
 from secondline.core.schema import Column
 from secondline.core.settings import Settings
+from secondline.core.words import percent
 from secondline.data.sample import Sample
 from secondline.stats.binning import quantiles
 
@@ -38,7 +39,8 @@ def _describe(column: Column, sample: Sample, used: bool) -> dict[str, object]:
     present, weights = (values, sample.weights) if measured.all() else (values[measured], sample.weights[measured])
     typical = ""
     if column.categorical and len(present):
-        typical = f"mostly {column.spell(float(np.bincount(present.astype(int), weights).argmax()))}"
+        mass = np.bincount(present.astype(int), weights)
+        typical = f"commonest: {column.spell(float(mass.argmax()))} ({percent(mass.max() / sample.weights.sum())})"
     elif len(present):
         low, middle, high = map(column.spell, quantiles(present, np.array([0.01, 0.5, 0.99]), weights))
         typical = f"median {middle}; 98% from {low} to {high}"

@@ -16,6 +16,7 @@ from secondline.core.settings import Settings
 from secondline.core.words import counted, percent
 from secondline.data.sample import Sample
 from secondline.stats.design import Design
+from secondline.stats.hashes import row_hashes
 
 DUPLICATES = Kind(
     "duplicates",
@@ -64,21 +65,11 @@ def _patterns(case: Case) -> tuple[dict[str, Ints], Mask]:
     def columns(sample: Sample) -> list[Floats]:
         return [*map(sample.column, names), *([sample.y] if with_target else [])]
 
-    hashes = [_hashes(columns(block), len(block)) for sample in samples for block in sample.blocks()]
+    hashes = [row_hashes(columns(sample) or [np.zeros(len(sample))]) for sample in samples]
     pattern = pd.factorize(np.concatenate(hashes))[0]
     distinctive = _distinctive(pattern, map(np.concatenate, zip(*map(columns, samples), strict=True)))
     pieces = np.split(pattern, np.cumsum([len(sample) for sample in samples])[:-1])
     return dict(zip(case.samples, pieces, strict=True)), distinctive
-
-
-def _hashes(columns: list[Floats], rows: int) -> Ints:
-    hashes = np.zeros(rows, dtype=np.uint64)
-    for values in columns:
-        # Adding zero and filling give -0.0 and every NaN one spelling.
-        spelled = values + 0.0
-        spelled[np.isnan(spelled)] = np.nan
-        hashes = pd.util.hash_array(hashes + spelled.view(np.uint64))
-    return hashes
 
 
 def _distinctive(pattern: Ints, columns: Iterable[Floats]) -> Mask:

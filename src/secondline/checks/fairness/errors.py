@@ -11,7 +11,7 @@ from secondline import charts
 from secondline.case.case import Case
 from secondline.checks import requirements
 from secondline.checks.fairness.groups import GROUPS
-from secondline.checks.fairness.partition import Group, Partition
+from secondline.checks.fairness.partition import Group, Partition, unsigned
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Mask
 from secondline.core.estimate import Estimate
@@ -75,7 +75,9 @@ def measure(context: Context[Settings]) -> Result:
                     ]
             apart = {g: gap for g, gap in apart.items() if g.known and not math.isnan(gap.value)}
             if apart:
-                result.metrics[partition.key(f"{key}_gap")] = max(apart.values(), key=lambda gap: abs(gap.value))
+                result.metrics[partition.key(f"{key}_gap")] = max(
+                    map(unsigned, apart.values()), key=lambda gap: gap.value
+                )
             if partition.single:
                 result.suspicions += [s for g, gap in apart.items() if (s := _observe(case, partition, g, key, gap))]
         if partition.single and case.task.name != "multiclass":

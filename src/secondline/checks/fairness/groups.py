@@ -36,7 +36,7 @@ class GroupSettings(Settings):
     intersections: bool = True
     """Whether to examine attributes in twos and threes as well."""
     fewest_rows: int = Field(20, ge=2)
-    """Smaller groups are listed, but not compared."""
+    """Smaller groups are listed with their size alone."""
     most_crossed_rows: int = Field(1_000_000, ge=100)
     """Intersections are examined on this many random test rows at most. Single attributes use all."""
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from secondline import charts
 from secondline.checks.fairness.groups import DECISIVE, GROUPS, Groups, has_a_better_side
-from secondline.checks.fairness.partition import FOUR_FIFTHS, Group, Impact, Partition
+from secondline.checks.fairness.partition import FOUR_FIFTHS, Group, Impact, Partition, unsigned
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats
 from secondline.core.estimate import Estimate
@@ -43,9 +43,11 @@ def measure(context: Context[Settings]) -> Result:
     rates, ratios, means = [], [], []
     for partition in groups.partitions:
         for group in partition.groups:
-            rate = group.rate(groups.accepted).estimate.cells("acceptance_rate")
+            rate = group.rate(groups.accepted).estimate
+            # The rate of a handful of people would give away their own decisions.
+            shown = (rate if group.comparable else Estimate(math.nan)).cells("acceptance_rate")
             role = "reference" if group is partition.reference else "" if group.comparable else "too small to compare"
-            rates.append({"attribute": partition.name, "group": group.label, "rows": len(group.rows), **rate})
+            rates.append({"attribute": partition.name, "group": group.label, "rows": len(group.rows), **shown})
             rates[-1]["role"] = role
         gaps = {}
         for impact in partition.impacts:
@@ -96,9 +98,9 @@ def _summarise(result: Result, partition: Partition, gaps: dict[Group, Estimate]
     if not gaps:
         return
     widest = max(gaps, key=lambda group: abs(gaps[group].value))
-    gap = result.metrics[partition.key("smd")] = gaps[widest]
+    gap = gaps[widest]
+    size = result.metrics[partition.key("smd")] = unsigned(gap)
     if partition.single:
-        size = gap.scaled(math.copysign(1, gap.value))
         sentence = (
             f"{partition.naming(widest)} scores {'worse' if gap.value * against > 0 else 'better'} than "
             f"{partition.naming(partition.reference)} by {with_interval(size)} standard deviations."

@@ -14,6 +14,11 @@ from secondline.stats.proportions import Proportion, difference, p_nonzero, rati
 FOUR_FIFTHS = 0.8
 
 
+def unsigned(gap: Estimate) -> Estimate:
+    """For the metric of a widest gap, whose sign would jump between runs with the groups that it compares."""
+    return gap.scaled(-1) if gap.value < 0 else gap
+
+
 @dataclass(frozen=True, eq=False)
 class Group:
     label: str
@@ -27,6 +32,10 @@ class Group:
 
     def rate(self, marked: Mask, among: Mask | None = None) -> Proportion:
         """The share of its rows that are marked. Both masks cover the whole test sample."""
+        if self.design.is_simple:
+            counted = np.ones(len(self.rows), dtype=bool) if among is None else among[self.rows]
+            size = np.count_nonzero(counted)
+            return Proportion(np.count_nonzero(marked[self.rows] & counted) / size if size else np.nan, float(size))
         kept = slice(None) if among is None else among[self.rows]
         return Proportion.of(marked[self.rows][kept], self.design if among is None else self.design.take(kept))
 

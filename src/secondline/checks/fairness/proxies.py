@@ -85,7 +85,10 @@ def _together(
 
 def _suspicion(found: Association, share: float | None, claim: Claim) -> Suspicion:
     auc = with_interval(found.gini.scaled(0.5, 0.5))
-    sentence = f"{found.feature} is a proxy: alone, it finds the rows with {found.attribute} {found.group}, AUC {auc}."
+    sentence = (
+        f"{found.feature} is a proxy for {found.attribute}: by itself it tells the rows with {found.attribute} "
+        f"{found.group} from the rest, with an AUC of {auc}."
+    )
     features = (found.feature, found.attribute)
     if claim == "defect" and found.strong and share is not None and share >= CARRIES:
         sentence += f" It carries {percent(share)} of the gap in scores."

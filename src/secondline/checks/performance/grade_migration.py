@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from secondline import charts
 from secondline.case.case import Case
-from secondline.checks.performance.grading import GRADING, UNGRADED, Grading
+from secondline.checks.performance.grading import GRADING, UNGRADED, Grading, rating_of
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import BadInput, NotApplicable
@@ -39,9 +39,9 @@ class MigrationSettings(Settings):
 
 def measure(context: Context[MigrationSettings]) -> Result:
     case, grading = context.case, context.need(GRADING)
-    if grading.previous:
-        before, after, design = grading.previous["test"], grading.codes["test"], case.test.design
-        note = f"From the grades in {getattr(case.decision.rating, 'previous', '')} to those of the test rows."
+    if grading.previous is not None:
+        before, after, design = grading.previous, grading.codes["test"], case.test.design
+        note = f"From the grades in {rating_of(case).previous} to those of the test rows."
     else:
         before, after, design, note = _followed(case, grading, context.settings)
     started = before != UNGRADED

@@ -16,6 +16,7 @@ from secondline.core.lists import as_list
 from secondline.core.schema import Column
 from secondline.core.words import counted
 from secondline.data.sample import Sample
+from secondline.stats.binning import cuts_below
 
 MOST_GRADES = 40
 UNGRADED = -1
@@ -27,8 +28,8 @@ class Grading:
     """From the best grade to the worst."""
     codes: dict[str, Ints]
     """By sample: positions in `labels`, or UNGRADED."""
-    previous: dict[str, Ints]
-    """The same at an earlier date, where a column gives it."""
+    previous: Ints | None
+    """The test rows' grades at an earlier date, where a column gives them."""
     scale: Floats | None
     """The master scale."""
     exposure: str | None
@@ -37,7 +38,8 @@ class Grading:
         """The rows that have a grade, with no column but the exposure, and their grades."""
         codes = self.codes[sample.name]
         narrow = sample.only(sample.schema.select(as_list(self.exposure)))
-        return narrow.take(codes != UNGRADED), codes[codes != UNGRADED]
+        rows = slice(None) if (known := codes != UNGRADED).all() else known
+        return narrow.take(rows), codes[rows]
 
     def notes(self, samples: list[Sample]) -> list[str]:
         counts = {sample.name: int((self.codes[sample.name] == UNGRADED).sum()) for sample in samples}
@@ -68,7 +70,7 @@ def measure(context: Context[Any]) -> Grading:
         codes = {key: _bands(case, scores) for key, scores in case.predictions.items()}
     if not 2 <= len(names) <= MOST_GRADES:
         raise NotApplicable(f"The rating tests take 2 to {MOST_GRADES} grades, not {len(names):,}.")
-    previous = {key: _previous(case, s, names) for key, s in case.samples.items()} if rating.previous else {}
+    previous = _previous(case, case.test, names) if rating.previous else None
     scale = np.array([rating.pd[name] for name in names]) if rating.pd else None
     hidden = rating.column in case.private and not (rating.grades or rating.pd)
     labels = [f"grade {k + 1}" for k in range(len(names))] if hidden else names
@@ -77,7 +79,7 @@ def measure(context: Context[Any]) -> Grading:
 
 def _bands(case: Case, scores: Floats) -> Ints:
     cuts = rating_of(case).bands
-    rising = np.searchsorted(cuts, scores)
+    rising = cuts_below(scores, np.array(cuts))
     return np.where(np.isnan(scores), UNGRADED, rising if case.decision.high_score == "bad" else len(cuts) - rising)
 
 
