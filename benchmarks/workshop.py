@@ -98,6 +98,9 @@ def residuals():
     print_table(
         ["Published pair", "H", "Our pair", "H"], ([*a, *b] for a, b in zip(PUBLISHED_H.items(), ours, strict=True))
     )
+    left = test["y"] - case.predictions["test"]
+    truths = ([pair, (left * test[pair.split(" × ")].prod(axis=1)).mean()] for pair in list(PUBLISHED_H)[:4])
+    print_table(["Product", "Its coefficient in our forest's residuals"], truths)
     psi = found["psi"].set_index("feature")["psi"]
     print_table(["Feature", "Published PSI", "Ours"], ([name, each, psi[name]] for name, each in PUBLISHED_PSI.items()))
     print_table(found["leaves"].columns[:5], found["leaves"].iloc[:2, :5].to_numpy())

@@ -146,4 +146,5 @@ def test_summaries_of_the_changes_are_those_of_a_normal():
     sd = 0.02 * np.linalg.norm([1, 2] * case.train.matrix(case.model.schema)[:, :2].std(axis=0))
     # The expected largest of 400 absolute normals is that of 800 normals.
     expected = {"median": 1, "mean_change": np.sqrt(2 / np.pi), "iqr": 2 * ndtri(0.75), "largest_change": 3.18}
+    expected |= {"median_change": ndtri(0.75), "p90_change": ndtri(0.95), "sd_change": 1}
     assert (found[list(expected)] / sd).to_dict() == pytest.approx(expected, rel=0.03)

@@ -1,0 +1,69 @@
+"""Plain baselines of the interpretable stage, with a linear challenger.
+
+The other challengers take minutes in their peers at this size: `interpretable.py speed` races those fits.
+"""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegressionCV, Ridge
+from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
+from sklearn.model_selection import ShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from peers import Contest
+from peers.altered_rows import scores_of
+
+LINEAR = {"challengers": {"models": ["linear"]}}
+
+
+def _challenger(study):
+    """Test probabilities of a logistic regression with the best of five penalties."""
+    numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    split = ShuffleSplit(1, test_size=0.2, random_state=0)
+    model = make_pipeline(
+        make_column_transformer((OneHotEncoder(), ["x16"]), remainder=numbers),
+        LogisticRegressionCV(Cs=5, cv=split, scoring="neg_log_loss"),
+    )
+    return model.fit(study.train[study.inputs], study.train["bad"]).predict_proba(study.test[study.inputs])[:, 1]
+
+
+def gain(study):
+    y, own = study.test["bad"].to_numpy(), scores_of(study, study.test)
+
+    def work():
+        both = own, _challenger(study)
+        ours, theirs = (-np.log(np.where(y == 1, each, 1 - each)) for each in both)
+        metrics = [f(y, each) for f in (roc_auc_score, average_precision_score, brier_score_loss) for each in both]
+        return metrics, 1 - ours.mean() / theirs.mean(), (theirs - ours).std() / theirs.mean() / np.sqrt(len(y))
+
+    return work
+
+
+def shapes(study):
+    X, own = study.test[study.inputs], scores_of(study, study.test)
+
+    def binned(count):
+        numbers = X.drop(columns="x16").apply(pd.qcut, q=count, labels=False, duplicates="drop")
+        return numbers.fillna(-1).assign(x16=X["x16"].cat.codes)
+
+    def work():
+        margins = logit(np.column_stack([own, _challenger(study)]).clip(1e-4, 1 - 1e-4))
+        dummies = OneHotEncoder().fit_transform(binned(16))
+        projection = Ridge().fit(dummies, margins)
+        cells = binned(5).iloc[:, :30]
+        left = pd.Series((margins - projection.predict(dummies)) @ [1, -1], X.index)
+        return projection.coef_, [left.groupby([cells[a], cells[b]]).mean() for a, b in combinations(cells, 2)]
+
+    return work
+
+
+CONTESTS = [
+    Contest("interpretable.gain", "plain: scikit-learn", gain, settings=LINEAR),
+    Contest("interpretable.shapes", "plain: scikit-learn, pandas", shapes, settings=LINEAR),
+]
