@@ -1,7 +1,11 @@
 import pytest
 
-from secondline.core.faults import without_passwords
-from secondline.core.urls import masked
+from secondline.core.urls import masked, without_passwords
+
+
+def test_a_message_loses_the_password_of_each_url_and_of_a_connection_string():
+    message = "[http://a/x,pg://me:p@ss/w@db/x] with host=db password=hunter2 port=1, at http://db:80/x"
+    assert without_passwords(message) == message.replace("p@ss/w", "***").replace("hunter2", "***")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from support.studies import loans
 
 import secondline as sl
 from secondline.core.result import Result
+from secondline.report.folder import read_record
 from secondline.report.notebook import present
 
 
@@ -44,6 +45,18 @@ def test_what_examine_returns_plots_saves_and_opens_again(tmp_path):
     outcome.save(tmp_path / "run")
     again = sl.read_results(tmp_path / "run")
     assert again.metrics == outcome.metrics and again.plot() == outcome.plot()
+
+
+def test_saved_results_tell_which_data_and_which_predictions_they_are_of(tmp_path):
+    def fingerprints(rows, power):
+        case = sl.Case(lambda frame: frame["rate"] ** power, test=rows, target="bad")
+        pickle.loads(pickle.dumps(sl.examine(case, "performance.metrics"))).save(tmp_path)
+        return read_record(tmp_path).fingerprints
+
+    first, other_model, other_rows = fingerprints(loans(), 1), fingerprints(loans(), 2), fingerprints(loans()[1:], 1)
+    assert first["data.test"] == other_model["data.test"] != other_rows["data.test"]
+    assert first["predictions"] != other_model["predictions"]
+    assert other_rows["data.test"] in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_saved_report_on_scores_claims_no_inputs_and_lists_versions(tmp_path):

@@ -32,6 +32,5 @@ def examine(
     parsed = Policy.parse(policy or {}, "policy")
     agenda = Agenda(listed, settings=checks, own_checks=own_checks, policy=parsed, seed=seed)
     outcome = Schedule(case, agenda, {}).run_here()
-    return present(
-        Record(f"Model of {case.target.name}", outcome, versions=library_versions(), policy=parsed), own_checks
-    )
+    record = Record(f"Model of {case.target.name}", outcome, versions=library_versions(), policy=parsed)
+    return present(record, own_checks, case)

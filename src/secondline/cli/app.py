@@ -12,7 +12,8 @@ import typer
 from secondline import __version__
 from secondline.cli import commands, ending
 from secondline.core.errors import BadInput, NotApplicable
-from secondline.core.faults import Fault, cause_of, without_passwords
+from secondline.core.faults import Fault, cause_of
+from secondline.core.urls import without_passwords
 
 app = typer.Typer(
     help="Validate a tabular model: what is wrong, where, why and how surely.",

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from secondline.cli.terminal import finding_table, plain_console
+from secondline.cli.terminal import plain_console, print_findings
 from secondline.core.words import counted, listed, number
 from secondline.tracking.comparison import Comparison, Move
 
@@ -32,8 +32,7 @@ def print_comparison(title: str, comparison: Comparison, every_metric: bool) -> 
         groups["Not examined again"] = [(finding, "") for finding in comparison.unexamined]
     for heading, findings in groups.items():
         console.print(f"\n{heading}: {counted(len(findings), 'finding')}", style="bold")
-        if findings:
-            console.print(finding_table(findings))
+        print_findings(console, findings)
     _print_moves(console, "Moved by more than their noise", comparison.moved, None if every_metric else MOST_MOVES)
     if every_metric:
         _print_moves(console, "Moved within their noise", comparison.within_noise, None)

@@ -1,5 +1,6 @@
 """What a run shows in the terminal."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -54,28 +55,34 @@ def progress_display() -> Iterator[tuple[Callable[[int, int, str], None], Callab
         bar.stop()
 
 
-def finding_table(findings: Iterable[tuple[Finding, str]]) -> Table:
+def print_findings(console: Console, findings: Iterable[tuple[Finding, str]]) -> None:
     """Each with a remark, which may be empty."""
     table = Table.grid(Column(no_wrap=True), Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for finding, remark in findings:
         sentence = Text(finding.sentence + (f" ({remark})" if remark else ""))
         table.add_row(Text(finding.severity, _COLOURS[finding.severity]), Text(finding.kind), sentence)
-    return table
+    with console.capture() as padded:
+        console.print(table)
+    console.file.write(re.sub(r"(?m) +$", "", padded.get()))
 
 
 def print_run(run: "Run", record: "Record") -> None:
     from secondline.core.outcome import Status
     from secondline.report.folder import REPORT, RESULTS
+    from secondline.report.outline.whole import outline_of
 
     console, outcome = plain_console(), record.outcome
     remarks = [(finding, "accepted" if record.acceptance(finding) else "") for finding in outcome.findings]
-    console.print(finding_table(remarks) if remarks else "No findings.")
+    print_findings(console, remarks)
     for stage in outcome.stages.values():
         if stage.status is not Status.DONE:
             style = "bold red" if stage.status is Status.FAILED else "dim"
             console.print(f"{stage.name} {stage.status}: {stage.reason}", style=style)
     for warning in run.warnings:
         console.print(warning, style="yellow")
+    outline = outline_of(record)
+    observations = f" {counted(len(outline.observations), 'observation')}." if outline.observations else ""
+    console.print(f"\n{outline.headline}{observations}", style="bold", end="")
     places = {
         "Report": run.out / REPORT,
         "Results": run.out / RESULTS,

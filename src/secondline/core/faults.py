@@ -2,19 +2,11 @@
 
 import re
 
-from secondline.core.urls import SECRET_KEY
-
-_PASSWORD = re.compile(
-    rf"(?<=://)([^/\s:@]*:)\S*(?=@)|((?:password|pwd|token|[?&;]\w*(?:{SECRET_KEY}))=)[^&;\s]*", re.IGNORECASE
-)
+from secondline.core.urls import without_passwords
 
 
 class Fault(Exception):
     """The run could not finish. The message is one line that names the cause."""
-
-
-def without_passwords(text: object) -> str:
-    return _PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", str(text))
 
 
 def cause_of(error: BaseException) -> str:

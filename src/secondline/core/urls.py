@@ -7,15 +7,21 @@ SECRET_KEY = r"pass\w*|pwd|secret|token|key|odbc_connect"
 """How the name of a URL's parameter ends when its value must not be shown."""
 _MASK = "***"
 _SECRETS = (
-    re.compile(r"^[^:/]*:/*[^:/]*:(?P<secret>.*)@", re.DOTALL),
+    re.compile(r"(?:^[^:/]*:/*|://)[^:/]*:(?P<secret>.*)@", re.DOTALL),
     re.compile(rf"(?i)(?:{SECRET_KEY})=(?P<secret>[^&]*)"),
 )
+_MAY_HOLD_ONE = re.compile(r"(?i)://\S+|(?:password|pwd|token)=[^&;\s]*")
 
 
 def masked(url: str) -> str:
     for pattern in _SECRETS:
         url = pattern.sub(_hide, url)
     return url
+
+
+def without_passwords(text: object) -> str:
+    """Any text, with each URL and each setting of a password in it masked."""
+    return _MAY_HOLD_ONE.sub(lambda match: masked(match[0]), str(text))
 
 
 def _hide(match: re.Match[str]) -> str:

@@ -97,11 +97,11 @@ def no_route_to(api: str) -> str:
     """Runs on a worker."""
     import httpx
 
-    from secondline.core.faults import without_passwords
+    from secondline.core.urls import masked
     from secondline.pipeline.environment import is_remote
 
     try:
         httpx.get(f"{api}/health", verify=False, timeout=CONNECT_SECONDS, trust_env=is_remote(api))
     except httpx.TransportError:
-        return f"cannot reach Prefect at {without_passwords(api)}: set PREFECT_API_URL to a server that it can reach"
+        return f"cannot reach Prefect at {masked(api)}: set PREFECT_API_URL to a server that it can reach"
     return ""

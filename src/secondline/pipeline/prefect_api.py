@@ -8,8 +8,9 @@ import certifi
 import httpx
 import psutil
 
-from secondline.core.faults import Fault, cause_of, without_passwords
+from secondline.core.faults import Fault, cause_of
 from secondline.core.files import write_text
+from secondline.core.urls import masked
 from secondline.pipeline.environment import LOOPBACK
 from secondline.pipeline.processes import ProcessGroup
 from secondline.pipeline.workspace import Workspace
@@ -38,7 +39,7 @@ def require_team_api() -> None:
     from prefect.client.orchestration import get_client
     from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
-    where = f"The Prefect server at {without_passwords(team_api())}"
+    where = f"The Prefect server at {masked(team_api())}"
     try:
         with temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}), get_client(sync_client=True) as client:
             client.read_flows(limit=1)

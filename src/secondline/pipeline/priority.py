@@ -11,6 +11,8 @@ from secondline.checks.step import Resource
 from secondline.core.files import write_text
 
 GUESS_FOR_A_PART, GUESS_FOR_A_STEP = 3.0, 1.0
+HEAD_START = 6.0
+"""Of whole steps over parts. A check's charts are then drawn beside the work, and many like parts end it evenly."""
 
 
 class Priorities:
@@ -31,7 +33,7 @@ class Priorities:
 
     def of(self, unit: Unit) -> float:
         if unit.part is None:
-            return self._seconds.get(unit.title, GUESS_FOR_A_STEP) + self._after[unit.step]
+            return self._seconds.get(unit.title, GUESS_FOR_A_STEP) + HEAD_START + self._after[unit.step]
         return self._seconds.get(unit.title, GUESS_FOR_A_PART) + GUESS_FOR_A_STEP + self._after[unit.step]
 
     def note(self, unit: Unit, seconds: float) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from secondline.case.case import Case
 from secondline.checks.execution import Receipt
-from secondline.core.faults import without_passwords
 from secondline.core.outcome import Status
+from secondline.core.urls import without_passwords
 
 HIDDEN = "[private]"
 LONGEST_LINE, MOST_LINES = 500, 200

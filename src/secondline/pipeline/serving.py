@@ -10,7 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from secondline.core.faults import Fault, without_passwords
+from secondline.core.faults import Fault
+from secondline.core.urls import masked
 from secondline.pipeline.environment import LOOPBACK
 from secondline.pipeline.prefect_api import LocalServer, require_team_api, team_api, use_workspace_home, wait_for_http
 from secondline.pipeline.processes import ProcessGroup, ask_to_stop, has_ended, listen
@@ -66,7 +67,7 @@ def serving(workspace: Workspace, prefect_port: int, mlflow_port: int, runs_at_o
         group.wait_until(ready.exists, runner, "The runner")
         if tracking.is_local:
             wait_for_http(group, members["The MLflow UI"], f"{tracking.ui}/health", "The MLflow UI")
-        prefect_ui = without_passwords(team_api().removesuffix("/api"))
+        prefect_ui = masked(team_api().removesuffix("/api"))
         yield Service({"Prefect": prefect_ui, "MLflow": tracking.ui or tracking.shown}, group.log, members)
 
 

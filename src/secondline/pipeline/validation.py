@@ -7,10 +7,10 @@ from pathlib import Path
 from types import ModuleType
 
 from secondline.case.case import Case
-from secondline.case.fingerprint import predictions_fingerprint, sample_fingerprint
+from secondline.case.fingerprint import predictions_fingerprint
 from secondline.checks.agenda import Agenda
-from secondline.core.faults import without_passwords
 from secondline.core.files import digest, file_digest
+from secondline.core.urls import masked
 from secondline.pipeline.request import Request
 from secondline.pipeline.versions import own_modules
 from secondline.pipeline.workspace import Workspace
@@ -19,6 +19,7 @@ from secondline.plan.plan import Plan
 from secondline.plan.reach import dated_samples, model_store, plan_paths, remote_services
 from secondline.plan.review import ReviewKeys
 from secondline.plan.service import ServiceKeys
+from secondline.report.record import fingerprints_of
 from secondline.tracking.registry import Registered
 from secondline.tracking.store import Store
 
@@ -70,7 +71,7 @@ def service_notices(workspace: Workspace, cluster: str | None = None, own_server
     """A sentence for each of the team's services that is used in place of a local one."""
     tracking = Store.of(workspace.mlruns)
     services = {
-        "Prefect server": "" if own_server else without_passwords(os.environ.get("PREFECT_API_URL", "")),
+        "Prefect server": "" if own_server else masked(os.environ.get("PREFECT_API_URL", "")),
         "MLflow store": "" if tracking.is_local else tracking.shown,
         "Dask scheduler": cluster,
     }
@@ -98,8 +99,7 @@ def prepare(request: Request, plan: Plan, workspace: Workspace, today: date) -> 
     case = build_case(plan, folder, as_of=day, tracking_uri=tracking.uri)
     agenda.validate(case)
     modules, dated = own_modules(), dated_samples(plan, folder)
-    fingerprints = {f"data.{name}": sample_fingerprint(sample) for name, sample in case.samples.items()}
-    fingerprints["model"] = case.model_fingerprint
+    fingerprints = fingerprints_of(case)
     return Validation(
         request,
         plan,

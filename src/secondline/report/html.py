@@ -3,16 +3,23 @@
 import base64
 import gzip
 import json
+import re
+import zlib
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import vl_convert
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from secondline.charts import Spec
 from secondline.charts.still import styled
 from secondline.charts.style import LETTER_WIDTH
+from secondline.core.files import digest, replacing
 from secondline.core.finding import Severity
+from secondline.core.user_cache import UNUSABLE, user_cache
 from secondline.core.words import counted
 from secondline.report.outline import facts
 from secondline.report.outline.sections import OPEN_LINES, Table
@@ -20,6 +27,7 @@ from secondline.report.outline.sheets import sheet
 from secondline.report.outline.whole import HOW_TO_READ, Outline
 from secondline.report.spreadsheet import as_csv
 
+_EXPORTS = "window.vegaEmbed = vegaEmbed;"
 MOST_BYTES = 4_800_000
 _TOO_LARGE = {"absent": "This is too large for the page. Its figures are in results.json."}
 
@@ -31,7 +39,13 @@ def templates() -> Environment:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.globals |= {"facts": facts, "counted": counted, "sheet": sheet, "OPEN_LINES": OPEN_LINES}
+    environment.filters["with_code"] = _with_code
     return environment
+
+
+def _with_code(text: str) -> Markup:
+    """Messages put the keys of a plan in backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def render_html(outline: Outline) -> bytes:
@@ -44,7 +58,16 @@ def render_html(outline: Outline) -> bytes:
 
 @cache
 def _vega() -> str:
-    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+    """Bundling takes a second."""
+    name = f"vega-{digest(version('vl-convert-python'), _EXPORTS)[:16]}.js.gz"
+    # Compressed for the checksum: a damaged script would give a report without charts.
+    with suppress(*UNUSABLE, EOFError, zlib.error):
+        if kept := gzip.decompress((user_cache() / name).read_bytes()):
+            return kept.decode()
+    bundle = vl_convert.javascript_bundle(_EXPORTS)
+    with suppress(*UNUSABLE), replacing(user_cache() / name) as scratch:
+        scratch.write_bytes(gzip.compress(bundle.encode(), compresslevel=1))
+    return bundle
 
 
 def _packed(outline: Outline, room: int) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from secondline.case.case import Case
 from secondline.charts import Chart
 from secondline.checks.step import Check
 from secondline.core.errors import BadInput, nearest
@@ -14,7 +15,7 @@ from secondline.core.files import replacing
 from secondline.core.finding import Finding
 from secondline.core.outcome import Outcome
 from secondline.core.showing import attach
-from secondline.report.record import Record
+from secondline.report.record import Record, fingerprints_of
 
 if TYPE_CHECKING:
     from secondline.report.outline.whole import Outline
@@ -33,9 +34,9 @@ class Plots(list[Chart]):
         return "\n".join(chart.title for chart in self) or "There is no chart."
 
 
-def present(record: Record, own_checks: Sequence[Check] = ()) -> Outcome:
+def present(record: Record, own_checks: Sequence[Check] = (), case: Case | None = None) -> Outcome:
     """The record's Outcome, with a view on it and on each of its results and findings. Nothing is drawn yet."""
-    whole = _OutcomeView(record, own_checks)
+    whole = _OutcomeView(record, own_checks, case)
     attach(record.outcome, whole)
     for name, result in record.outcome.results.items():
         attach(result, _ResultView(whole, name))
@@ -48,11 +49,13 @@ def present(record: Record, own_checks: Sequence[Check] = ()) -> Outcome:
 class _OutcomeView:
     record: Record
     own_checks: Sequence[Check]
+    case: Case | None
+    """Held for its fingerprints, which take a pass over the data and are needed only by a report."""
     _outline: "Outline | None" = field(default=None, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
         """A team's checks may not pickle, so their charts go in their place."""
-        return {"record": self._adopted(), "own_checks": (), "_outline": None}
+        return {"record": self._adopted(), "own_checks": (), "case": None, "_outline": None}
 
     @property
     def outline(self) -> "Outline":
@@ -91,7 +94,8 @@ class _OutcomeView:
 
     def _adopted(self) -> Record:
         self.record.adopt(self.own_checks)
-        self.own_checks = ()
+        self.record.fingerprints |= fingerprints_of(self.case) if self.case else {}
+        self.own_checks, self.case = (), None
         return self.record
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from typing import Any, Self
 
+from secondline.case.case import Case
+from secondline.case.fingerprint import predictions_fingerprint, sample_fingerprint
 from secondline.checks.catalogue import built_in_checks, kinds_of
 from secondline.checks.judge import judge
 from secondline.checks.policy import Policy
@@ -13,6 +15,13 @@ from secondline.core.finding import Finding, Kind, Severity
 from secondline.core.outcome import Outcome
 from secondline.plan.review import Acceptance, ReviewKeys
 from secondline.report.drawing import Drawing, Drawings
+
+
+def fingerprints_of(case: Case) -> dict[str, str]:
+    """Of each sample as `data.NAME`, and of the model. One that came from no file is known by its predictions."""
+    model = {"model": case.model_fingerprint} if case.model_fingerprint else {}
+    data = {f"data.{name}": sample_fingerprint(sample) for name, sample in case.samples.items()}
+    return data | (model or {"predictions": predictions_fingerprint(case)})
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """Set up a local SQLite database quickly, and so that neither a second process nor a kill can leave it half made."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,8 +9,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from secondline.core.files import replacing
+from secondline.core.user_cache import UNUSABLE, user_cache
 
-_WITHOUT_A_BLANK = (OSError, RuntimeError, sqlite3.Error)
+_WITHOUT_A_BLANK = (*UNUSABLE, sqlite3.Error)
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Blank:
             _copy(database, self._file(), self.clearing)
 
     def _file(self) -> Path:
-        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "secondline", f"{self.name}.db")
+        return user_cache() / f"{self.name}.db"
 
 
 @contextmanager

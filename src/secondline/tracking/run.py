@@ -21,7 +21,7 @@ from secondline.report.drawing import Drawing
 from secondline.report.folder import REPORT, RESULTS
 from secondline.report.forms import FORMS
 from secondline.report.record import Record
-from secondline.tracking.artifacts import write_check
+from secondline.tracking.artifacts import CheckFiles
 from secondline.tracking.markdown import findings_markdown
 from secondline.tracking.models import save_benchmark
 from secondline.tracking.periods import FIGURES, SERIES, Period, periods_up_to
@@ -36,7 +36,8 @@ _LONGEST_KEY, _LONGEST_PARAMETER, _LONGEST_NOTE = 250, 500, 5000
 class TrackedRun:
     def __init__(self, store: Store, name: str, folder: Path, cache: Path, period: str) -> None:
         """`folder` is the run's own, and its name tells whether the run is alive. Nothing is written until `open`."""
-        self._store, self._name, self._folder, self._cache, self._period = store, name, folder, cache, period
+        self._store, self._name, self._folder, self._period = store, name, folder, period
+        self._files = CheckFiles(cache)
         self._owner = {_WORKSPACE: digest(platform.node(), str(folder.parent))[:16], _OWNER: folder.name}
         self._children: dict[str, str] = {}
         self._closed = False
@@ -61,7 +62,7 @@ class TrackedRun:
         return {"Report": f"{page}/artifacts/{REPORT}{view}", "MLflow run": page + view} if self._store.ui else {}
 
     def log_check(self, check: str, result: Result, drawing: Drawing) -> None:
-        write_check(check, result, drawing, self._folder / "check", self._cache)
+        self._files.write(check, result, drawing, self._folder / "check")
         self._upload(self._id, self._folder / "check")
 
     def log_models(self, benchmarks: Mapping[str, Benchmark], keys: str) -> None:
@@ -108,6 +109,7 @@ class TrackedRun:
         self.close("FAILED" if record.outcome.crashed else "FINISHED", children="FINISHED")
 
     def close(self, status: str, children: str = "") -> None:
+        self._files.painter.close()
         if not self._closed:
             for child in self._children.values():
                 self._client.set_terminated(child, children or status)

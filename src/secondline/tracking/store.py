@@ -34,7 +34,7 @@ class Store:
 
     @property
     def shown(self) -> str:
-        return masked(self.uri) if "@" in self.uri or "=" in self.uri else self.uri
+        return masked(self.uri)
 
     @property
     def artifacts(self) -> str | None:

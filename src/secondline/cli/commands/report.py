@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from secondline.cli import ending
 from secondline.core.finding import Severity
 
 
@@ -31,6 +32,6 @@ def command(
     for problem in again.problems:
         typer.echo(f"secondline: {problem}", err=True)
     if fail_on and again.outline.record.outcome.crashed:
-        raise typer.Exit(3)
+        raise typer.Exit(ending.STAGE_CRASHED)
     if fail_on and again.outline.record.counting(fail_on):
-        raise typer.Exit(1)
+        raise typer.Exit(ending.FINDING)

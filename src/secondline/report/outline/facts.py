@@ -8,6 +8,7 @@ import yaml
 
 from secondline.charts.labels import shortened
 from secondline.core.words import counted, listed, number, percent
+from secondline.models.benchmarks import title_of
 from secondline.plan.review import ReviewKeys
 from secondline.report.outline.entries import long_date
 from secondline.report.outline.sheets import heading, ranged_figure
@@ -67,7 +68,7 @@ def in_full(record: Record) -> Facts:
         *((heading(role), subject.get(role)) for role in ("weight", "exposure", "offset", "time", "group")),
         ("Declared directions", listed((f"{a} {b}" for a, b in (subject.get("monotone") or {}).items()), most=20)),
         ("Decision threshold", "" if subject.get("threshold") is None else number(subject["threshold"])),
-        ("Benchmarks", listed(map(heading, subject.get("benchmarks", ())), most=20)),
+        ("Benchmarks", listed(map(_benchmark, subject.get("benchmarks", ())), most=20)),
     ]
     return _given(facts)
 
@@ -111,6 +112,14 @@ def _target(subject: dict[str, Any]) -> str:
     if classes:
         return f"{target}: {listed(classes)}"
     return f"{target} ({task if task == 'regression' else task.capitalize() + ' regression'})" if target else ""
+
+
+def _benchmark(name: str) -> str:
+    """Stored results may name one that this release lacks."""
+    try:
+        return title_of(name)
+    except KeyError:
+        return heading(name)
 
 
 def _sample(name: str, subject: dict[str, Any]) -> str:
