@@ -1,5 +1,7 @@
 """Missing values and categories: a model gets the levels and types that it was fitted on."""
 
+import pickle
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -214,3 +216,23 @@ def test_an_ignored_value_stays_out_of_a_models_error():
     with pytest.raises(BadInput, match="cannot score") as refusal:
         Case(lambda frame: frame["ssn"].astype(float), test=book, target="bad")
     assert "ssn-0" not in str(refusal.value)
+
+
+def test_very_many_names_are_packed_and_still_reach_the_model():
+    names = pd.Series(np.arange(150_000)).astype(str).radd("é-").mask(lambda each: each == "é-7")
+    frame = pd.DataFrame({"loan": names, "y": np.arange(150_000.0)})
+
+    def case(test, later):
+        def number(X):
+            return X["loan"].str[2:].astype(float).fillna(7)
+
+        return Case(number, train=frame[:110_000], test=test, samples={"later": later}, target="y")
+
+    first, second = case(frame[110_000:130_000], frame[130_000:]), case(frame[130_000:], frame[110_000:130_000])
+    assert first.identifiers == ("loan",) and np.array_equal(first.predictions["train"], first.train.y)
+    assert len(pickle.dumps(first.schema)) < 20 * len(frame)
+    column = pickle.loads(pickle.dumps(first.schema))["loan"]
+    assert list(column.levels) == names.dropna().tolist() and column.spell(column.code_of("é-9")) == "é-9"
+    assert sample_fingerprint(first.test) == sample_fingerprint(second.samples["later"])
+    renamed = case(frame[110_000:130_000].replace("é-110001", "e-110001"), frame[130_000:])
+    assert sample_fingerprint(first.test) != sample_fingerprint(renamed.test)

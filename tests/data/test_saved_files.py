@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -190,6 +191,18 @@ FORMATS = {
         CLEAN.assign(opened=CLEAN["opened"].astype(str), owner=CLEAN["owner"] * 1), path, file_format_version=5
     ),
 }
+
+
+def test_a_binary_workbook_gives_its_numbers_labels_and_dates():
+    """Nothing in the tests' environment writes this format, so the file is kept."""
+    frame = read_table(Path(__file__).with_name("book.xlsb")).frame
+    assert frame.to_csv(index=False).split() == [
+        "income,home,opened,bad",
+        "1250.5,own,2021-01-31,0",
+        ",rent,2021-02-01,1",
+        "980.25,rent,2022-12-24,0",
+    ]
+    assert [dtype.kind for dtype in frame.dtypes] == ["f", "O", "M", "i"]
 
 
 @pytest.mark.parametrize("name", FORMATS)

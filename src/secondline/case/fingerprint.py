@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from secondline.case.case import Case
+from secondline.core.packed import PackedTexts
 from secondline.data.sample import Sample
 
 
@@ -16,7 +17,11 @@ def sample_fingerprint(sample: Sample) -> str:
         levels = []
         if column.categorical:
             values, used = pd.factorize(values)
-            levels = [column.levels[code] for code in used.astype(int).tolist()]
+            if isinstance(column.levels, PackedTexts):
+                for ends_or_text in column.levels.array.take(used.astype(int)).buffers()[1:]:
+                    content.update(ends_or_text)
+            else:
+                levels = [column.levels[code] for code in used.astype(int).tolist()]
         content.update(repr((column.name, column.kind, levels)).encode())
         content.update(np.ascontiguousarray(values).data)
     for array in (sample.y, sample.weights):

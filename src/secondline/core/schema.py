@@ -4,8 +4,8 @@ Numbers stay as they are, a category is the position of its level, a date is sec
 missing value is NaN. `Schema.decode` gives back a frame with the names, types and levels that came in.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from secondline.core.arrays import Floats, Mask
 from secondline.core.labels import LabelFinder, trimmed
+from secondline.core.packed import PackedTexts
 from secondline.core.words import number
 
 MISSING = "(missing)"
@@ -28,7 +29,7 @@ class Column:
     kind: Literal["numeric", "categorical", "datetime"]
     dtype: Any = FLOAT
     """The pandas type that a model receives."""
-    levels: tuple[Any, ...] = ()
+    levels: Sequence[Any] = ()
     """For a category: its values in every sample, as a model receives them. `spell` gives them to a reader."""
     integer: bool = False
     """Whether every number is whole."""
@@ -40,6 +41,10 @@ class Column:
     key: Hashable = None
     """The label that a model knows the column by, where that is not `name`."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached copies of the levels."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     @property
     def categorical(self) -> bool:
         return self.kind == "categorical"
@@ -50,6 +55,8 @@ class Column:
 
     @cached_property
     def _level_index(self) -> pd.Index:
+        if isinstance(self.levels, PackedTexts):
+            return pd.Index(pd.array(self.levels.array, dtype="str"))
         return pd.Index(self.levels, tupleize_cols=False)
 
     @cached_property
@@ -61,7 +68,8 @@ class Column:
         """What `decode` takes from: the levels in the column's type, or their positions in its categories."""
         if isinstance(self.dtype, pd.CategoricalDtype):
             return np.append(self.dtype.categories.get_indexer(self._level_index), -1)
-        return pd.Series(self.levels, dtype=self.dtype).array
+        levels = self._level_index if isinstance(self.levels, PackedTexts) else self.levels
+        return pd.Series(levels, dtype=self.dtype).array
 
     def code_of(self, label: Any) -> int | None:
         """The position of a level, however it is spelled."""

@@ -7,10 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api import types
 
 from secondline.core.errors import BadInput
 from secondline.core.labels import LabelFinder, folded, label_order, trimmed
+from secondline.core.packed import PackedTexts
 from secondline.core.schema import FLOAT, Column, Schema
 from secondline.data.limits import MOST_LEVELS
 
@@ -113,6 +116,8 @@ def _column(name: str, parts: list[pd.Series], coded: bool, known: Known | None,
 
 
 def _settled_first(column: Column, parts: list[pd.Series]) -> Column:
+    if isinstance(column.levels, PackedTexts):
+        return column  # They stand as they first appear.
     seen = np.isin(np.arange(len(column.levels)), np.concatenate([column.encode(part) for part in parts]))
     return replace(column, levels=tuple(column.levels[at] for at in np.argsort(~seen, kind="stable")))
 
@@ -136,10 +141,10 @@ def _category(name: str, parts: list[pd.Series], known: Known | None, merge: boo
     alike = all(part.dtype == dtype for part in parts)
     pooled = pd.concat(parts if alike else [part.astype(object) for part in parts], ignore_index=True)
     if not known and pooled.dtype == "str" and pooled[:MOST_MERGED].nunique() > MOST_MERGED / 2:
-        distinct = pooled.dropna().unique()
+        distinct = pc.unique(pa.array(pooled)).drop_null()
         if len(distinct) > MOST_LEVELS:
             # Only a private column may have so many, and nothing reads the order of its levels.
-            return Column(name, "categorical", dtype, tuple(distinct.to_numpy().tolist()))
+            return Column(name, "categorical", dtype, PackedTexts(distinct))
     counts = pooled.value_counts(sort=False)
     counts = counts[counts > 0]
     if len(counts) > MOST_MERGED and not known and not types.is_object_dtype(counts.index.dtype):
