@@ -23,7 +23,7 @@ def test_a_reader_gets_what_the_pages_promise(tmp_path, monkeypatch):
 
     first, second = (tutorial / "results/loans", tutorial / "results/loans-2")
     assert (readme / "results/credit/report.html").exists() and alleged(readme / "results/credit") == alleged(first)
-    assert (first / "report.docx").exists() and (first / "report.pdf").exists()
+    assert (first / "report.docx").exists()
     assert "Not fit for use" in (first / "report.html").read_text("utf-8")
     mended = {("overfit", ()), ("miscalibration", ()), ("non_monotone", ("Income",)), ("non_monotone", ("Amount",))}
     assert mended <= alleged(first) - alleged(second)

@@ -1,7 +1,4 @@
-"""Follow the README and the tutorial as a reader would, with the commands that the pages themselves show.
-
-`python -m support.walkthrough FOLDER` does both in a new folder, with the secondline that is installed beside Python.
-"""
+"""Follow the README and the tutorial as a reader would, with the commands that the pages themselves show."""
 
 import json
 import os
@@ -105,8 +102,9 @@ def follow_both(folder):
     return first.folder, second.folder
 
 
-if __name__ == "__main__":
-    folders = follow_both(Path(sys.argv[1]).resolve())
+def main():
+    """For .ci/clean-install, whose environment has no pytest."""
+    follow_both(Path.cwd())
     for example in (block for block in blocks(README) if block.language == "python"):
         exec(example.text, {})
-    print("The README and the tutorial ran in", *folders)
+    print("The README and the tutorial ran.")

@@ -32,7 +32,8 @@ def dry_run(
     count = sum(check.name not in skipped for check in agenda.checks)
     console.print(
         f"The plan, the data and the model fit together. {counted(count, 'check')} would start, and "
-        f"{len(agenda.checks) - count} would be skipped. A check may still find that it has too few rows."
+        f"{len(agenda.checks) - count} would be skipped. "
+        "A check that starts may still find that it has nothing to test, or too few rows."
     )
 
 
