@@ -33,7 +33,7 @@ def _boosted(X, y, folds=2):
     means = np.empty(len(y))
     for rest, fold in KFold(folds, shuffle=True, random_state=0).split(X):
         stops = np.arange(len(rest)) % 5 == 0
-        model = lightgbm.LGBMRegressor(n_estimators=300, num_leaves=12, max_bin=63, verbose=-1)
+        model = lightgbm.LGBMRegressor(n_estimators=300, num_leaves=12, max_bin=63, n_jobs=0, verbose=-1)
         stopping = {"eval_set": [(X.iloc[rest[stops]], y[rest[stops]])]}
         model.fit(
             X.iloc[rest[~stops]], y[rest[~stops]], callbacks=[lightgbm.early_stopping(12, verbose=False)], **stopping
@@ -231,8 +231,8 @@ def concept(study):
     return work
 
 
-def _mapie(y, p):
-    """Whether each odd row's set holds its outcome, and the set's size, calibrated on the even rows."""
+def _mapie(y, p, rows=slice(1, None, 2)):
+    """Whether each row's set holds its outcome, and the set's size, calibrated on the even rows."""
     from mapie.classification import SplitConformalClassifier
     from sklearn.linear_model import LogisticRegression
 
@@ -240,8 +240,8 @@ def _mapie(y, p):
     stored.coef_, stored.intercept_, stored.classes_ = np.ones((1, 1)), np.zeros(1), np.arange(2)
     stored.n_features_in_, margin = 1, logit(p.clip(1e-12, 1 - 1e-12))[:, None]
     conformal = SplitConformalClassifier(stored, confidence_level=0.9, prefit=True).conformalize(margin[::2], y[::2])
-    sets = conformal.predict_set(margin[1::2])[1][..., 0]
-    return pd.DataFrame({"covered": sets[np.arange(len(sets)), y[1::2]], "width": sets.sum(axis=1)})
+    sets = conformal.predict_set(margin[rows])[1][..., 0]
+    return pd.DataFrame({"covered": sets[np.arange(len(sets)), y[rows]], "width": sets.sum(axis=1)})
 
 
 def _coverage(sets, by):
@@ -287,12 +287,12 @@ def widest(study):
     X, y, p = _scored(study, study.test, 20_000)
 
     def work():
-        rows, residual = X[1::2], (y - p)[1::2]
-        _, leaves, widths = _tree(rows, _mapie(y, p)["width"].to_numpy(), 3)
+        sizes = _mapie(y, p, slice(None))["width"].to_numpy()
+        _, leaves, widths = _tree(X, sizes, 3)
         inside = np.isin(leaves, widths["mean"].nlargest(3).index)
         Z = ((X - X.mean()) / X.std())[_leading(study, 20)].fillna(0)
-        foreseen = KNeighborsRegressor().fit(Z[::2], (y - p)[::2]).predict(Z[1::2][1::2][inside])
-        return stats.ttest_1samp(foreseen * residual[1::2][inside], 0)
+        foreseen = KNeighborsRegressor().fit(Z[::2], (y - p)[::2]).predict(Z[1::2][inside])
+        return stats.ttest_1samp(foreseen * (y - p)[1::2][inside], 0)
 
     return work
 

@@ -181,8 +181,8 @@ def _suspicion(
     before, after = example["prediction_before"], example["prediction_after"]
     digits = next((count for count in range(3, 9) if number(before, count) != number(after, count)), 3)
     sentence = (
-        f"The prediction should never {moves} as {name} rises, but somewhere in its range it does for "
-        f"{percent(share.value)} of rows. That is mostly with {name} between {example['between']}{where}, and by up "
+        f"The prediction should never {moves} as {name} rises, but for {percent(share.value)} of rows it does at some "
+        f"point. It does so mostly with {name} between {example['between']}{where}, by up "
         f"to {number(sweep.found.size.max() / probe.spread, 2)} standard deviations of the score. In test row "
         f"{example['row']}, raising {name} from {example['from_value']} to {example['to_value']} takes the "
         f"prediction from {number(before, digits)} to {number(after, digits)}."

@@ -50,7 +50,7 @@ def measure(context: Context[ScenarioSettings]) -> Result:
         thin += [scenario.name] * (len(rows) < FEWEST_ROWS)
         if not len(rows):
             continue
-        sample, before = case.test.take(rows), case.predictions["test"][rows]
+        sample, before = case.test if len(rows) == len(case.test) else case.test.take(rows), case.predictions["test"][rows]
         altered = replace(sample, values=scenario.altered(sample))
         after, shares = _scored(case, altered, scenario), sample.design.shares
         change = result.metrics[metric_key("scenario", scenario.name, "change")] = sample.design.mean(after - before)
@@ -91,7 +91,8 @@ def _judged(
     elif scenario.expect == "no_change":
         failing, should = np.abs(after - before) > scenario.tolerance, "keep their predictions"
     else:
-        touched = np.flatnonzero(~np.isclose(sample.values, altered.values, 0, 0, equal_nan=True).all(axis=1))
+        old, new = (each.matrix(each.schema.select(scenario.changed)) for each in (sample, altered))
+        touched = np.flatnonzero(~np.isclose(old, new, 0, 0, equal_nan=True).all(axis=1))
         if not len(touched):
             return []
         design, along = design.take(touched), (after - before)[touched] * (1 if scenario.expect == "increase" else -1)

@@ -21,6 +21,7 @@ from secondline.core.schema import Column
 from secondline.core.settings import Settings
 from secondline.core.words import counted, listed, number, percent
 from secondline.stats.bias.fit import Fit
+from secondline.stats.binning import Bins
 from secondline.stats.design import Statistic
 from secondline.stats.distances import ks_and_wasserstein
 from secondline.stats.task import Task
@@ -135,10 +136,7 @@ def _shift(column: Column, values: Floats, pair: Pair, fit: Fit) -> _Shift:
     pull = slopes.take(codes + len(before) * is_new)
     excess = design.estimate(Statistic(max(shares.psi - shares.psi_by_chance, 0.0), pull)).within(0, math.inf)
     moved = int(np.argmax((new - old) * np.log(new / old) * np.where(after > before, 1, 0.5)))
-    label = shares.bins.labels[moved]
-    ranged = not column.categorical and label.endswith("]")
-    verb = "is in " if ranged else "" if not column.categorical and label[:1] in ">≤" else "is "
-    change = f"{verb}{label} went from {percent(before[moved])} to {percent(after[moved])}"
+    change = f"{_condition(shares.bins, moved)} went from {percent(before[moved])} to {percent(after[moved])}"
     if column.categorical:
         return _Shift(shares, excess, p_value, math.nan, math.nan, change)
     measured = column.measured(values) & np.isfinite(values)
@@ -146,6 +144,16 @@ def _shift(column: Column, values: Floats, pair: Pair, fit: Fit) -> _Shift:
     ks, area = ks_and_wasserstein(values[first], design.weights[first], values[second], design.weights[second])
     spread = math.sqrt(np.cov(values[first], aweights=design.weights[first], ddof=0)) if first.any() else 0.0
     return _Shift(shares, excess, p_value, ks, area / spread if spread > 0 else math.nan, change)
+
+
+def _condition(bins: Bins, position: int) -> str:
+    """What follows a column's name for the rows of one bin: 'is above 600 and at most 800'."""
+    label = bins.labels[position]
+    if bins.column.categorical or bins.single_valued or position >= bins.ordinary or not len(bins.cuts):
+        return f"is {label}"
+    if 0 < position < len(bins.cuts):
+        return "is above {} and at most {}".format(*label[1:-1].split(", "))
+    return f"is {'above' if position else 'at most'} {label[2:]}"
 
 
 def _suspicion(pair: Pair, inputs: list[_Shift]) -> Suspicion:
