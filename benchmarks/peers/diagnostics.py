@@ -205,9 +205,12 @@ def _pooled(study):
 
 
 def domain_classifier(study):
+    """With each input's PSI, since a single input that moved is the smaller cause."""
     X, _, is_new, _ = _pooled(study)
+    old, new = (_scored(study, table)[0].to_numpy(float).T for table in (study.train, study.test))
 
     def work():
+        list(map(_psi, old, new))
         chance = _boosted(X, is_new)[0]
         return stats.mannwhitneyu(chance[is_new == 1], chance[is_new == 0]), _psi(
             chance[is_new == 0], chance[is_new == 1]

@@ -165,7 +165,7 @@ class Perturber:
         if self.noise == "quantile":
             return scale.valid(scale.by_quantile(values, rng.uniform(-budget / 2, budget / 2, shape), rng), values)
         spread = budget * self._spread(j, values)
-        if np.max(spread) * NORMALS[-1] < scale.smallest_move:
+        if scale.smallest_move and np.max(spread) * NORMALS[-1] < scale.smallest_move:
             return np.broadcast_to(values, shape)
         moved = rng.uniform(-1, 1, shape) if self.noise.startswith("uniform") else _normals(rng, shape)
         moved *= spread

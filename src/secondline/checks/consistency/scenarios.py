@@ -50,7 +50,10 @@ def measure(context: Context[ScenarioSettings]) -> Result:
         thin += [scenario.name] * (len(rows) < FEWEST_ROWS)
         if not len(rows):
             continue
-        sample, before = case.test if len(rows) == len(case.test) else case.test.take(rows), case.predictions["test"][rows]
+        sample, before = (
+            case.test if len(rows) == len(case.test) else case.test.take(rows),
+            case.predictions["test"][rows],
+        )
         altered = replace(sample, values=scenario.altered(sample))
         after, shares = _scored(case, altered, scenario), sample.design.shares
         change = result.metrics[metric_key("scenario", scenario.name, "change")] = sample.design.mean(after - before)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints, Rows
-from secondline.core.words import percent
 from secondline.data.sample import Sample
+from secondline.explain.budget import sampling_error
 from secondline.stats.bias.fit import Problem, safe_margin
 from secondline.stats.design import Design
 from secondline.stats.task import Task
@@ -39,10 +39,8 @@ class Selection:
 
 
 def sampling_note(used: int, total: int, sample: str) -> str:
-    return (
-        f"A random {used:,} of the {total:,} {sample} rows were used. Intervals and tests allow for that. The standard "
-        f"error of a mean of so many independent rows is {percent(used**-0.5)} of their standard deviation."
-    )
+    drawn = f"A random {used:,} of the {total:,} {sample} rows were used, which intervals and tests allow for."
+    return f"{drawn} {sampling_error(used)}"
 
 
 def _is_counted(sample: Sample) -> bool:

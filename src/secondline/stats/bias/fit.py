@@ -14,6 +14,9 @@ from secondline.core.arrays import Floats, Ints, Mask
 from secondline.stats.design import Design
 from secondline.stats.task import Task
 
+BLOCK_CELLS = 100_000
+"""Sums of products are taken over blocks that stay in the cache."""
+
 
 def log_tail(statistic: float, df: int) -> float:
     """The log of a chi-squared p-value, also where that is too small for a float."""
@@ -179,49 +182,60 @@ class Fit:
         in Bernstein's inequality. Only a 0/1 outcome has a known expected variance, and only row by row:
         for the rest, the observed variance must agree.
         """
-        raw = self.problem.levered(np.asfortranarray(plain, dtype=float))
-        along = self._inverse @ (self._informed.T @ raw)
-        columns = np.dot(-along.T, self.columns.T).T
-        columns += raw
-        information = gram(columns, self.information)
-        scale = 1 / np.sqrt(np.maximum(np.diag(information + along.T @ self._gram @ along), 1e-300))
-        sizes, axes = np.linalg.eigh(information * np.outer(scale, scale))
+        own, size = np.asfortranarray(plain, dtype=float), len(self.coefficients)
+        products = self._products(own, "information")
+        # Each column of `beyond` gives one of the new columns, less what the fit's columns can do in its place.
+        beyond = np.vstack([-self._inverse @ products[:size, size:], np.eye(own.shape[1])])
+        beyond /= np.sqrt(np.maximum(np.diag(products)[size:], 1e-300))
+        sizes, axes = np.linalg.eigh(beyond.T @ products @ beyond)
         new = sizes > 1e-4
         if not new.any():
-            return Verdict(0.0, 0, np.zeros(len(raw)))
-        basis = scale[:, None] * axes[:, new] / np.sqrt(sizes[new])
-        total = basis.T @ (self.score @ columns)
-        statistic = min(_quadratic(total, basis.T @ each @ basis) for each in self._variances(columns, information))
-        spent = min(1.0, len(self.coefficients) / len(raw))
-        return Verdict(max(0.0, statistic) * (1 - spent), int(new.sum()), np.dot(columns, basis @ total))
+            return Verdict(0.0, 0, np.zeros(len(own)))
+        basis, score = beyond @ axes[:, new] / np.sqrt(sizes[new]), self.score * self._lever
+        total = np.append(score @ self.plain, score @ own) @ basis
+        statistic = min(_quadratic(total, basis.T @ each @ basis) for each in self._variances(own, products))
+        step = basis @ total
+        direction = (np.dot(self.plain, step[:size]) + np.dot(own, step[size:])) * self._lever
+        return Verdict(max(0.0, statistic) * max(0.0, 1 - size / len(own)), int(new.sum()), direction)
 
-    def _variances(self, columns: Floats, information: Floats) -> tuple[Floats, Floats]:
-        """Two variances of the columns' total score. A test must pass under both."""
-        parts, totals = columns * self.score[:, None], self.problem.unit_totals
-        observed = by_row = parts.T @ parts
-        expected = apart = information if self._varies_as_informed else gram(columns, self._expected_variance)
+    def _variances(self, own: Floats, information: Floats) -> tuple[Floats, Floats]:
+        """Two variances of the total scores of the fit's columns and these. A test must pass under both."""
+        observed = by_row = self._products(own, "observed")
+        expected = apart = self._products(own, "expected") if "expected" in self._weightings else information
         if self.problem.design.groups is not None:
-            units, together = totals(parts), totals(columns * np.sqrt(self._expected_variance)[:, None])
+            both = self.problem.levered(np.column_stack([self.plain, own]))
+            spreads = (self.score, np.sqrt(self._expected_variance))
+            units, together = (self.problem.unit_totals(both * each[:, None]) for each in spreads)
             observed, expected = units.T @ units, apart + self._likeness * (together.T @ together - apart)
         known = observed + 2 / 3 * (apart - by_row) if self.problem.task.classifies else observed
         return known, (2 * expected + observed) / 3
 
+    def _products(self, own: Floats, weighting: str) -> Floats:
+        """The weighted sums of products of the fit's columns and these, all levered."""
+        roots, weighted, corner = self._weightings[weighting]
+        crossed = weighted.T @ own
+        return np.vstack([np.hstack([corner, crossed]), np.hstack([crossed.T, _gram_of_roots(own, roots)])])
+
     def working(self) -> tuple[Floats, Floats]:
         """Each row's levered score and a variance for it, so that sum(score)² / sum(variance) ranks regions."""
-        lever = 1.0 if self.problem.lever is None else self.problem.lever
-        score, expected = self.score * lever, self.information * lever**2
+        score, expected = self.score * self._lever, self.information * self._lever**2
         observed = score**2 / np.maximum(self.problem.weights, 1e-300)
         blend = (2 * expected / (expected.sum() or 1) + observed / (observed.sum() or 1)) / 3
         return score, blend * float(score @ score)
 
-    @cached_property
-    def _informed(self) -> Floats:
-        return self.columns * self.information[:, None]
+    @property
+    def _lever(self) -> Floats | float:
+        return 1.0 if self.problem.lever is None else self.problem.lever
 
     @cached_property
-    def _varies_as_informed(self) -> bool:
-        """As a 0/1 outcome does without weights."""
-        return bool(np.allclose(self._expected_variance, self.information, rtol=1e-9, atol=0))
+    def _weightings(self) -> dict[str, tuple[Floats, Floats, Floats]]:
+        """For each way to weight the rows: the weights' roots, the fit's weighted columns, and their products."""
+        ways = {"information": self.information, "observed": self.score**2}
+        # For a 0/1 outcome without weights the two are one.
+        if not np.allclose(self._expected_variance, self.information, rtol=1e-9, atol=0):
+            ways["expected"] = self._expected_variance
+        ways = {name: each * self._lever**2 for name, each in ways.items()}
+        return {name: (np.sqrt(w), (tall := self.plain * w[:, None]), tall.T @ self.plain) for name, w in ways.items()}
 
     @cached_property
     def _inverse(self) -> Floats:
@@ -255,8 +269,15 @@ class Fit:
 
 def gram(columns: Floats, weights: Floats) -> Floats:
     """The weighted sums of products of every two columns."""
-    rooted = columns * np.sqrt(weights)[:, None]
-    return rooted.T @ rooted
+    return _gram_of_roots(columns, np.sqrt(weights))
+
+
+def _gram_of_roots(columns: Floats, roots: Floats) -> Floats:
+    total, step = np.zeros((columns.shape[1], columns.shape[1])), BLOCK_CELLS // min(max(columns.shape[1], 4), 100)
+    for start in range(0, len(roots), step):
+        rooted = columns[start : start + step] * roots[start : start + step, None]
+        total += rooted.T @ rooted
+    return total
 
 
 def _quadratic(total: Floats, variance: Floats) -> float:

@@ -163,7 +163,7 @@ class _Products:
         self.starts = np.append(0, self.ends[:-1])
         self.total = float(variance.sum()) or 1.0
         shares = variance / self.total
-        squares, means = gram(self.matrix**2, shares.astype(np.float32)).astype(float), _crossed(self.matrix, shares)
+        squares, means = gram(self.matrix**2, shares.astype(np.float32)), _crossed(self.matrix, shares)
         self.variances = np.maximum(squares - means**2, 1e-3 * squares + 1e-9)
 
     def span(self, column: int) -> slice:
