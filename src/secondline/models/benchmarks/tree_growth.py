@@ -57,9 +57,7 @@ def grow(
             other = drawn + ((state >> 33) & 0x7FFFFFFF) % (len(features) - drawn)
             features[drawn], features[other] = features[other], features[drawn]
             column = codes[features[drawn]]
-            _count(
-                column, rows[start:stop], weights[start:stop], amounts[start:stop], slots[start:stop], bins, occupied
-            )
+            _count(column, rows, weights, amounts, slots, start, stop, bins, occupied)
             score, last, first, missing_left = _best_split(bins, occupied, whole, below, leaf, poisson)
             if score > best:
                 best = score
@@ -93,53 +91,74 @@ def _count(
     weights: Floats,
     amounts: Floats,
     slots: NDArray[np.int32],
+    start: int,
+    stop: int,
     bins: Floats,
     occupied: NDArray[np.uint64],
 ) -> None:
-    for i in range(len(rows)):
+    crowded = stop - start > 2 * MISSING_BIN
+    for i in range(np.uint64(start), np.uint64(stop)):
         code = column[np.uint32(rows[i])]
         bins[code, ROWS] += 1
         bins[code, WEIGHT] += weights[i]
         bins[code, np.uint32(SUMS + slots[i])] += amounts[i]
-        occupied[code >> 6] |= np.uint64(1) << np.uint64(code & 63)
+        if not crowded:
+            occupied[code >> 6] |= np.uint64(1) << np.uint64(code & 63)
+    for word in range(WORDS * crowded):
+        bits = np.uint64(0)
+        for bit in range(64):
+            bits |= np.uint64(bins[64 * word + bit, ROWS] > 0) << np.uint64(bit)
+        occupied[word] = bits
 
 
-@compiled(error_model="numpy")
+@compiled(error_model="numpy", inline="always")
 def _best_split(
     bins: Floats, occupied: NDArray[np.uint64], whole: Floats, below: Floats, leaf: int, poisson: bool
 ) -> tuple[float, int, int, bool]:
-    """Visit only the occupied bins, which are few in most nodes, and leave them empty."""
-    best, last, first, missing_left = -np.inf, 0, 0, False
-    gaps, previous = bins[MISSING_BIN, ROWS] > 0, 0
-    below[:] = 0
+    """Visit only the occupied bins, which are few in most nodes, and leave them empty.
+
+    The first sum stays in a register, and `below` holds those of any further classes.
+    """
+    best, last, first, missing_left, previous = -np.inf, 0, 0, False, 0
+    all_rows, all_weight, all_sum = whole[ROWS], whole[WEIGHT], whole[SUMS]
+    gap_rows, gap_weight, gap_sum = bins[MISSING_BIN, ROWS], bins[MISSING_BIN, WEIGHT], bins[MISSING_BIN, SUMS]
+    rows, weight, total = 0.0, 0.0, 0.0
+    for k in range(SUMS + 1, len(whole)):
+        below[k] = 0
     for word in range(WORDS):
         bits, occupied[word] = occupied[word], 0
         while bits:
-            code = 64 * word + np.int64(trailing_zeros(bits))
+            code = np.uint64(64 * word) + trailing_zeros(bits)
             bits &= bits - np.uint64(1)
-            for with_gaps in range(2 if gaps and code != MISSING_BIN else 1):
-                rows = below[ROWS] + with_gaps * bins[MISSING_BIN, ROWS]
-                if below[ROWS] == 0 or rows < leaf or whole[ROWS] - rows < leaf:
+            for gaps in range(2 if gap_rows and rows and code != MISSING_BIN else 1):
+                left_rows, left_weight = rows + gaps * gap_rows, weight + gaps * gap_weight
+                if left_rows < leaf or all_rows - left_rows < leaf:
                     continue
-                weight, score = below[WEIGHT] + with_gaps * bins[MISSING_BIN, WEIGHT], 0.0
-                for k in range(SUMS, len(whole)):
-                    left = below[k] + with_gaps * bins[MISSING_BIN, k]
-                    right, rest = whole[k] - left, whole[WEIGHT] - weight
-                    if not poisson:
-                        score += (left * left * rest + right * right * weight) / (weight * rest)
-                    elif min(left, right) > 1e-12 * whole[k]:
-                        score += left * np.log(left / weight) + right * np.log(right / rest)
-                    else:
-                        score = -np.inf
+                score = _score(total + gaps * gap_sum, all_sum, left_weight, all_weight, poisson)
+                for k in range(SUMS + 1, len(whole)):
+                    score += _score(below[k] + gaps * bins[MISSING_BIN, k], whole[k], left_weight, all_weight, False)
                 if score > best:
-                    best, last, first = score, previous, code
+                    best, last, first = score, previous, np.int64(code)
                     # Gaps that training never saw go with the majority.
-                    missing_left = with_gaps == 1 if gaps else 2 * rows > whole[ROWS]
-            for k in range(len(whole)):
+                    missing_left = gaps == 1 if gap_rows else 2 * left_rows > all_rows
+            rows, weight, total = rows + bins[code, ROWS], weight + bins[code, WEIGHT], total + bins[code, SUMS]
+            bins[code, ROWS] = bins[code, WEIGHT] = bins[code, SUMS] = 0
+            for k in range(SUMS + 1, len(whole)):
                 below[k] += bins[code, k]
                 bins[code, k] = 0
-            previous = code
+            previous = np.int64(code)
     return best, last, first, missing_left
+
+
+@compiled(error_model="numpy", inline="always")
+def _score(left: float, whole: float, left_weight: float, weight: float, poisson: bool) -> float:
+    """The fall in squared error or in Poisson deviance, up to a constant of the node."""
+    right, right_weight = whole - left, weight - left_weight
+    if not poisson:
+        return (left * left * right_weight + right * right * left_weight) / (left_weight * right_weight)
+    if min(left, right) <= 1e-12 * whole:
+        return -np.inf
+    return left * np.log(left / left_weight) + right * np.log(right / right_weight)
 
 
 @compiled()
