@@ -1,5 +1,6 @@
 """The opponents that a model under review is measured against."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 
@@ -53,5 +54,8 @@ def fit_benchmark(
         return fit(INTERPRETABLE[name][1], train, schema, task, seed, monotone or {})
     module, _, function = _BENCHMARKS[name][1].partition(":")
     search = Search(train, schema, task, seed)
-    getattr(import_module(f"{__name__}.{module}"), function)(search)
+    tune = getattr(import_module(f"{__name__}.{module}"), function)
+    # Trials that fail to converge are only poor candidates.
+    with warnings.catch_warnings(action="ignore"):
+        tune(search)
     return search.finish()

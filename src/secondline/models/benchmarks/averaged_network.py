@@ -6,7 +6,7 @@ What is fitted is an ordinary scikit-learn network.
 import warnings
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -18,7 +18,7 @@ from secondline.core.arrays import Floats
 class _Averaged:
     """Of the network's settings it heeds the layers, penalty, batch size, rate, epochs, seed and loss."""
 
-    def fit(self: Any, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
+    def fit(self: Any, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Any:
         for _ in islice(self.epochs(X, y, sample_weight), self.max_iter):
             pass
         return self
@@ -31,7 +31,7 @@ class _Averaged:
         sizes = np.array([X.shape[1], *map(len, self.intercepts_)])
         Y = y[:, None] == self.classes_[-sizes[-1] :] if is_classifier(self) else y[:, None]
         weights = np.ones(len(y)) if sample_weight is None else sample_weight / np.mean(sample_weight)
-        rows = [np.ascontiguousarray(each, np.float32) for each in (X, Y, weights)]
+        rows = np.ascontiguousarray(X, np.float32), Y.astype(np.float32, "C"), weights.astype(np.float32)
         layers = zip(self.coefs_, self.intercepts_, strict=True)
         start = np.concatenate([np.append(matrix, biases) for matrix, biases in layers])
         state = np.zeros((steps.GRADIENT + 1, len(start)), np.float32)

@@ -4,7 +4,7 @@ That is many times faster than sorting. What is fitted is an ordinary forest of 
 """
 
 import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -17,7 +17,7 @@ from secondline.stats.binning import quantiles
 class _GrownOnBins:
     """Of the forest's settings it heeds the trees, leaf size, features, share of rows, seed and Poisson loss."""
 
-    def fit(self: Any, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
+    def fit(self: Any, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Any:
         from secondline.models.benchmarks import tree_growth
         from secondline.trees.threads import in_ranges
 

@@ -1,6 +1,5 @@
 """LightGBM and XGBoost, with a searched tree size and early stopping."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -31,7 +30,8 @@ def tune_lightgbm(search: Search) -> None:
             search.X,
             search.fitting.y,
             sample_weight=search.weights,
-            eval_set=[(search.X_validation, search.validation.y)],
+            eval_X=search.X_validation,
+            eval_y=search.validation.y,
             eval_sample_weight=[search.validation.weights],
             callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)],
             **categories,
@@ -92,8 +92,7 @@ def _shared(search: Search) -> dict[str, Any]:
 def _grow_while_better(attempt: Callable[[int], float], sizes: tuple[int, ...]) -> None:
     """Stops once a size is clearly worse than the best: a near tie is only noise."""
     losses = []
-    with warnings.catch_warnings(action="ignore"):
-        for size in sizes:
-            losses.append(attempt(size))
-            if losses[-1] > 1.02 * min(losses):
-                return
+    for size in sizes:
+        losses.append(attempt(size))
+        if losses[-1] > 1.02 * min(losses):
+            return

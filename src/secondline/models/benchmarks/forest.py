@@ -28,7 +28,8 @@ def tune(search: Search) -> None:
 
 
 def _attempt(search: Search, leaf: int, features: str | float) -> float:
-    loss = search.attempt(_forest(search, TRIAL_TREES, leaf, features))
+    trial = search.wrap(_forest(search, TRIAL_TREES, leaf, features)).refit(search.fitting)
+    loss = search.loss(trial.predict(search.X_validation))
     final = search.wrap(_forest(search, TREES, leaf, features))
     return search.record(loss, final, n_estimators=TREES, min_samples_leaf=leaf, max_features=features)
 

@@ -2,19 +2,25 @@
 
 from typing import Any
 
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge, TweedieRegressor
 from sklearn.pipeline import Pipeline
 
 from secondline.models.benchmarks.preprocessing import scaled
 from secondline.models.benchmarks.search import Search
+from secondline.models.model import fitting_weights
 
 PENALTIES = (0.01, 1.0, 10.0, 100.0, 1000.0)
 
 
 def tune(search: Search) -> None:
+    prepare = scaled(search.schema)
+    X, X_validation = prepare.fit_transform(search.X), prepare.transform(search.X_validation)
+    y = search.fitting.y.astype(int) if search.task.classifies else search.fitting.y
     for penalty in PENALTIES:
-        estimator = Pipeline([("prepare", scaled(search.schema)), ("model", _regression(search, penalty))])
-        search.record(search.attempt(estimator), search.wrap(estimator), penalty=penalty)
+        trial = _regression(search, penalty).fit(X, y, sample_weight=fitting_weights(search.fitting))
+        estimator = Pipeline([("prepare", clone(prepare)), ("model", clone(trial))])
+        search.record(search.loss(search.wrap(trial).predict(X_validation)), search.wrap(estimator), penalty=penalty)
 
 
 def _regression(search: Search, penalty: float) -> Any:

@@ -1,7 +1,6 @@
 """A feedforward ReLU network, with searched inputs and penalty, and early stopping on the task's loss."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -21,9 +20,8 @@ WORTHWHILE = 3e-4
 
 
 def tune(search: Search) -> None:
-    with warnings.catch_warnings(action="ignore"):
-        losses = {ranks: _attempt(search, ranks, penalty=0.01) for ranks in (False, True)}
-        _attempt(search, min(losses, key=losses.__getitem__), penalty=0.3)
+    losses = {ranks: _attempt(search, ranks, penalty=0.01) for ranks in (False, True)}
+    _attempt(search, min(losses, key=losses.__getitem__), penalty=0.3)
 
 
 def _attempt(search: Search, ranks: bool, penalty: float) -> float:

@@ -28,6 +28,6 @@ def with_dummies(schema: Schema, numbers: Any) -> ColumnTransformer:
 
 def scaled(schema: Schema, ranks: bool = False) -> ColumnTransformer:
     """Complete, standardised inputs. `ranks` first maps each number to its quantile, which tames skew."""
-    impute = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    impute = SimpleImputer(add_indicator=True, keep_empty_features=True)
     steps = [QuantileTransformer(n_quantiles=100, random_state=0)] if ranks else []
     return with_dummies(schema, make_pipeline(*steps, impute, StandardScaler()))

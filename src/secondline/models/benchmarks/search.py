@@ -1,6 +1,5 @@
 """A small search over settings, on a validation part of the training rows."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,11 +52,6 @@ class Search:
         """Enter a candidate. `model` need not be fitted: its settings are what the final fit uses."""
         self._candidates.append((loss, model, settings))
         return loss
-
-    def attempt(self, estimator: Any) -> float:
-        """The validation loss of an estimator that needs no early stopping."""
-        with warnings.catch_warnings(action="ignore"):
-            return self.loss(self.wrap(estimator).refit(self.fitting).predict(self.X_validation))
 
     def finish(self) -> Fitted:
         _, model, settings = min(self._candidates, key=lambda candidate: candidate[0])

@@ -114,12 +114,13 @@ def _count(
 @compiled(error_model="numpy", inline="always")
 def _best_split(
     bins: Floats, occupied: NDArray[np.uint64], whole: Floats, below: Floats, leaf: int, poisson: bool
-) -> tuple[float, int, int, bool]:
+) -> tuple[float, np.int64, np.int64, bool]:
     """Visit only the occupied bins, which are few in most nodes, and leave them empty.
 
     The first sum stays in a register, and `below` holds those of any further classes.
     """
-    best, last, first, missing_left, previous = -np.inf, 0, 0, False, 0
+    best, missing_left = -np.inf, False
+    last = first = previous = np.int64(0)
     all_rows, all_weight, all_sum = whole[ROWS], whole[WEIGHT], whole[SUMS]
     gap_rows, gap_weight, gap_sum = bins[MISSING_BIN, ROWS], bins[MISSING_BIN, WEIGHT], bins[MISSING_BIN, SUMS]
     rows, weight, total = 0.0, 0.0, 0.0
