@@ -56,10 +56,10 @@ def test_kill_and_ctrl_c_leave_nothing_behind_and_the_same_command_resumes(tmp_p
 
 
 def test_lost_workers_hangs_and_crashes_fail_only_their_own_stages(tmp_path):
-    study = Study(tmp_path, time_limit=30, memory_limit="800MB")
-    study.add_check(
-        "data.dies_once", 'if len((HERE / "dies_once.calls").read_text().split()) == 1: os.kill(os.getpid(), 9)'
-    )
+    study = Study(tmp_path, time_limit=15, memory_limit="800MB")
+    # A child that outlives it keeps its connection to the scheduler open.
+    dying = "os.kill(os.getpid(), 9) if os.fork() else time.sleep(1000)"
+    study.add_check("data.dies_once", f'if len((HERE / "dies_once.calls").read_text().split()) == 1: {dying}')
     study.add_check("gdf.greedy", "hoard = b'x' * 800_000_000\ntime.sleep(1000)")
     study.add_check("drift.hangs", "import ctypes\nctypes.PyDLL(None).sleep(1000)")
     study.add_check("robustness.crashes", "float('ACC-1-00007')")
@@ -73,7 +73,7 @@ def test_lost_workers_hangs_and_crashes_fail_only_their_own_stages(tmp_path):
     }
     assert [len(study.calls(name)) for name in ("dies_once", "greedy", "hangs", "crashes")] == [2, 2, 1, 1]
     assert "lack of memory" in stages["gdf"]["reason"]
-    assert "time limit of 30 seconds" in stages["drift"]["reason"]
+    assert "time limit of 15 seconds" in stages["drift"]["reason"]
     assert "could not convert string to float: '[private]'" in stages["robustness"]["reason"]
     assert study.task_states() == {
         **dict.fromkeys(["data.dies_once", "performance.metrics"], "COMPLETED"),

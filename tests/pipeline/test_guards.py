@@ -51,6 +51,7 @@ def test_what_others_wait_for_starts_first_and_then_what_took_longest(tmp_path):
     steps, units = {step.name: step for step in [shared, *others]}, [Unit("alone"), Unit("shared")]
     priorities = Priorities(steps, tmp_path / "timings")
     assert max(units, key=priorities.of).step == "shared"
+    assert priorities.of(Unit("alone")) > priorities.of(Unit("alone", (1,)))
     priorities.note(Unit("alone"), 50)
     priorities.save()
     assert max(units, key=Priorities(steps, tmp_path / "timings").of).step == "alone"

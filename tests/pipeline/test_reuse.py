@@ -6,14 +6,19 @@ import sys
 from datetime import date
 
 import joblib
+import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from support.study import INPUTS, Study, loans
 
+from secondline.checks.execution import Receipt
 from secondline.core.faults import Fault
+from secondline.core.outcome import Status
 from secondline.pipeline.cache import cached_files, trim
 from secondline.pipeline.dispatch import Dispatcher
+from secondline.pipeline.processes import own_memory
 from secondline.pipeline.request import Request
+from secondline.pipeline.store import LARGE_BYTES, FileStore, load, save
 from secondline.pipeline.validation import prepare
 from secondline.pipeline.worker import perform
 from secondline.pipeline.workspace import Workspace
@@ -118,6 +123,26 @@ def test_a_cache_that_cannot_be_written_stops_the_run_and_blames_no_check(tmp_pa
     (tmp_path / ".secondline/cache").touch()
     with pytest.raises(Fault, match="Work cannot be saved in"):
         work(study)
+
+
+def test_a_worker_keeps_small_values_and_lets_go_of_large_ones_that_it_does_not_need(tmp_path):
+    keys, loaded = {name: (name, "") for name in ("small", "large", "needed")}, {}
+    store = FileStore(tmp_path, keys, loaded)
+    for name, size in {"small": 10, "large": LARGE_BYTES, "needed": LARGE_BYTES}.items():
+        store.keep((name, None), np.ones(size, np.uint8), Receipt(Status.DONE))
+        assert store[name, None].sum() == size
+    FileStore(tmp_path, {"needed": keys["needed"]}, loaded).forget_large_values()
+    assert set(loaded) == {store.path((name, None)) for name in ("small", "needed")}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere the system does not tell mapped pages apart.")
+def test_mapped_rows_do_not_count_against_a_workers_memory_limit(tmp_path):
+    size = 100_000_000
+    save(np.ones(size, np.uint8), tmp_path / "rows")
+    before, rows = own_memory(os.getpid()), load(tmp_path / "rows")
+    assert rows.all() and own_memory(os.getpid()) - before < size / 2
+    copied = rows.copy()
+    assert own_memory(os.getpid()) - before > copied.nbytes / 2
 
 
 def test_running_out_of_memory_is_retried_once(tmp_path):

@@ -35,6 +35,10 @@ def test_an_acceptance_that_names_no_finding_hides_none_and_is_pointed_out(chang
     assert record.counting(Severity.HIGH) and "did not find" in outline_of(record).problems[0]
 
 
+def test_an_acceptance_is_not_called_idle_when_no_check_of_its_kind_ran():
+    assert not outline_of(study(accepted=[ACCEPTED | {"kind": "proxy"}])).problems
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [

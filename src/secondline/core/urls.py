@@ -3,14 +3,14 @@
 import re
 from urllib.parse import unquote_plus
 
-SECRET_KEY = r"pass\w*|pwd|secret|token|key|odbc_connect"
+_SECRET_KEY = r"pass\w*|pwd|secret|token|key|odbc_connect"
 """How the name of a URL's parameter ends when its value must not be shown."""
 _MASK = "***"
 _SECRETS = (
     re.compile(r"(?:^[^:/]*:/*|://)[^:/]*:(?P<secret>.*)@", re.DOTALL),
-    re.compile(rf"(?i)(?:{SECRET_KEY})=(?P<secret>[^&]*)"),
+    re.compile(rf"(?i)(?:{_SECRET_KEY})=(?P<secret>[^&]*)"),
 )
-_MAY_HOLD_ONE = re.compile(r"(?i)://\S+|(?:password|pwd|token)=[^&;\s]*")
+_MAY_HOLD_ONE = re.compile(rf"(?i)://\S+|(?:password|pwd|token|[?&;]\w*(?:{_SECRET_KEY}))=[^&;\s]*")
 
 
 def masked(url: str) -> str:

@@ -130,6 +130,14 @@ def has_ended(member: psutil.Process) -> bool:
     return not psutil.wait_procs([member], timeout=0)[1]
 
 
+def own_memory(pid: int | None) -> int:
+    """Without the pages of mapped files, which the system can drop at will."""
+    with suppress(psutil.Error):
+        memory = psutil.Process(pid).memory_info()
+        return memory.rss - getattr(memory, "shared", 0)
+    return 0
+
+
 def ask_to_stop(members: Sequence[psutil.Process], seconds: float) -> None:
     """Give servers a moment to write what they hold. Closing the group ends those that are left."""
     for member in members:

@@ -103,6 +103,9 @@ def _changed_inputs(before: Record, after: Record) -> list[str]:
 
     fingerprints = differing(before.fingerprints, after.fingerprints)
     changed = [f"{key.removeprefix('data.')} data" if key.startswith("data.") else key for key in fingerprints]
-    changed += [f"the plan's {key}" for key in differing(before.plan, after.plan)]
+    if keys := differing(before.plan, after.plan):
+        changed.append(f"the plan ({', '.join(keys)})")
     changed += ["the policy's thresholds"] if before.policy != after.policy else []
-    return changed + [f"the version of {key}" for key in differing(before.versions, after.versions)]
+    if libraries := differing(before.versions, after.versions):
+        changed.append(f"versions ({', '.join(libraries)})")
+    return changed

@@ -9,7 +9,6 @@ import multiprocessing
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -17,12 +16,12 @@ from typing import Any
 
 import dask
 import psutil
-from distributed import Scheduler, Worker
+from distributed import Scheduler, Status, Worker
 
 from secondline.core.files import write_text
 from secondline.pipeline.environment import LOOPBACK
 from secondline.pipeline.imports import import_for_workers, import_shared
-from secondline.pipeline.processes import FORKS
+from secondline.pipeline.processes import FORKS, own_memory
 
 import_shared()
 
@@ -50,7 +49,13 @@ class WithoutPages:
 
 
 class QuietScheduler(WithoutPages, Scheduler):
-    pass
+    async def finished(self) -> None:
+        """Meanwhile, drop dead workers whose connections stay open in processes that a model forked."""
+        while self.status is not Status.closed:
+            await asyncio.sleep(1)
+            for address, worker in list(self.workers.items()):
+                if not psutil.pid_exists(worker.pid):
+                    await self.remove_worker(address, stimulus_id=f"died-{worker.pid}")
 
 
 class QuietWorker(WithoutPages, Worker):
@@ -78,14 +83,6 @@ def main(address_file: Path, count: int, memory_limit: int | None) -> None:
             elif memory_limit and own_memory(worker.pid) > memory_limit:
                 worker.kill()
         wait([each.sentinel for each in (scheduler, *workers)], _SECONDS_BETWEEN_WEIGHINGS)
-
-
-def own_memory(pid: int | None) -> int:
-    """Without the pages of mapped files, which the system can drop at will."""
-    with suppress(psutil.Error):
-        memory = psutil.Process(pid).memory_info()
-        return memory.rss - getattr(memory, "shared", 0)
-    return 0
 
 
 def _start(address_file: Path, server: Callable[..., Any], **options: object) -> BaseProcess:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
+from secondline.checks.catalogue import built_in_checks, kinds_of
 from secondline.core.finding import Finding
 from secondline.core.words import listed, number, percent
 from secondline.plan.review import Acceptance
@@ -86,9 +87,10 @@ def entries_of(record: Record, today: date) -> list[Entry]:
 
 
 def idle_acceptances(record: Record) -> list[str]:
-    """An acceptance that names no finding is misspelt, or no longer needed."""
-    findings = record.outcome.findings
-    idle = [each for each in record.review.accepted if not any(map(each.names, findings))]
+    """An acceptance that names no finding is misspelt, or no longer needed, unless no check of its kind ran."""
+    findings, unexamined = record.outcome.findings, kinds_of(built_in_checks()).keys() - record.kinds.keys()
+    looked_for = (each for each in record.review.accepted if each.kind not in unexamined)
+    idle = [each for each in looked_for if not any(map(each.names, findings))]
     names = listed((f"“{identity(each.kind, each.features)}”" for each in idle), most=20)
     return [f"The plan accepts {names}, which this run did not find."] if idle else []
 

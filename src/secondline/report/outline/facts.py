@@ -30,7 +30,10 @@ def byline(record: Record) -> list[str]:
 
 def in_brief(record: Record) -> Facts:
     subject = record.outcome.subject
-    rows = " · ".join(f"{count:,} {name} rows" for name, count in subject.get("rows", {}).items())
+    rows = " · ".join(
+        f"{count:,} {name} rows" + " (no outcomes yet)" * _awaits_outcomes(name, subject)
+        for name, count in subject.get("rows", {}).items()
+    )
     sources = listed(dict.fromkeys(shortened(each, 40) for each in subject.get("sources", {}).values()), most=3)
     inputs = "" if subject.get("scores_only") else counted(len(subject.get("inputs", ())), "input")
     model = ", ".join(filter(None, [subject.get("model"), inputs]))
@@ -112,6 +115,11 @@ def _target(subject: dict[str, Any]) -> str:
     if classes:
         return f"{target}: {listed(classes)}"
     return f"{target} ({task if task == 'regression' else task.capitalize() + ' regression'})" if target else ""
+
+
+def _awaits_outcomes(sample: str, subject: dict[str, Any]) -> bool:
+    """A multiclass outcome never has a mean, so there this cannot be told."""
+    return subject.get("task") != "multiclass" and subject.get("outcome_mean", {}).get(sample, 0) is None
 
 
 def _benchmark(name: str) -> str:
