@@ -1,4 +1,5 @@
 import json
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -114,3 +115,10 @@ def test_long_labels_that_differ_only_in_the_middle_stay_apart():
 )
 def test_figures_of_a_column_share_their_decimals(values, percent, spelled):
     assert list(map(speller(pd.Series(values), percent), values)) == spelled
+
+
+def test_a_lone_point_of_a_line_shows_its_interval():
+    point = pd.DataFrame({"period": ["January"], "auc": [0.8], "low": [0.7], "high": [0.9]})
+    drawn = still.svg(charts.lines(point, x="period", y="auc", x_title="", y_title=""))
+    [length] = re.findall(r'mark-rule role-mark.*?<line [^>]*y2="(-?[\d.]+)"', drawn)
+    assert abs(float(length)) > 100

@@ -3,13 +3,21 @@
 from pathlib import Path
 
 import pytest
-from support.manual import ROOT
-from support.walkthrough import follow_both, not_printed
+from support.manual import README, ROOT, TUTORIAL
+from support.walkthrough import Reader, not_printed
 
 import secondline
 from secondline.plan.building import build_agenda, build_case
 from secondline.plan.reading import read_plan
 from secondline.report.folder import read_record
+
+MENDED = {("overfit", ()), ("miscalibration", ()), ("non_monotone", ("Income",)), ("non_monotone", ("Amount",))}
+
+
+@pytest.fixture
+def reader(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(secondline.__file__).parents[1]))
+    return Reader(tmp_path / "workspace")
 
 
 def alleged(folder):
@@ -17,23 +25,28 @@ def alleged(folder):
 
 
 @pytest.mark.servers
-def test_a_reader_gets_what_the_pages_promise(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(secondline.__file__).parents[1]))
-    readme, tutorial = follow_both(tmp_path)
+def test_the_readme_leads_to_a_report(reader):
+    reader.follow(README)
 
-    first, second = (tutorial / "results/loans", tutorial / "results/loans-2")
-    assert (readme / "results/credit/report.html").exists() and alleged(readme / "results/credit") == alleged(first)
-    assert (first / "report.docx").exists()
-    assert "Not fit for use" in (first / "report.html").read_text("utf-8")
-    mended = {("overfit", ()), ("miscalibration", ()), ("non_monotone", ("Income",)), ("non_monotone", ("Amount",))}
-    assert mended <= alleged(first) - alleged(second)
-    months = [dict(alleged(tutorial / "results" / month)) for month in ("january", "february")]
-    assert "covariate_drift" not in months[0] and "Amount" in months[1]["covariate_drift"]
-
+    results = reader.folder / "results/credit"
+    assert alleged(results) >= MENDED and "overfitted" in (results / "report.html").read_text("utf-8")
     # `make demo` and the other plan in configs/ read the same example.
+    (reader.folder / "configs").mkdir()
     for path in (ROOT / "configs/credit.yaml", ROOT / "configs/monitoring.yaml"):
         plan = read_plan(path)
-        build_agenda(plan, path.parent).validate(build_case(plan, tutorial / "configs"))
+        build_agenda(plan, path.parent).validate(build_case(plan, reader.folder / "configs"))
+
+
+@pytest.mark.servers
+def test_the_tutorial_goes_as_it_says(reader):
+    reader.follow(TUTORIAL)
+
+    results = reader.folder / "results"
+    assert alleged(results / "loans") >= MENDED and alleged(results / "loans-2") == set()
+    assert not {"leakage", "overlap"} & set(dict(alleged(results / "loans")))
+    report = (results / "loans/report.html").read_text("utf-8")
+    assert "Not fit for use" in report and "1 is accepted" in report and (results / "loans/report.docx").exists()
+    assert alleged(results / "january") == set() and "Amount" in dict(alleged(results / "february"))["covariate_drift"]
 
 
 def test_an_excerpt_that_is_out_of_date_is_noticed():

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import signal
 import sys
 from datetime import UTC, datetime
@@ -92,19 +91,10 @@ def not_printed(shown, output):
     return [" ".join(words) for words in openings(entries) if words not in openings(output)]
 
 
-def follow_both(folder):
-    """Returns the folder of the README and that of the tutorial."""
-    first, second = Reader(folder / "readme"), Reader(folder / "tutorial")
-    first.follow(README)
-    # Both validate the same model, so the second reuses the work of the first.
-    shutil.copytree(first.folder / ".secondline/cache", second.folder / ".secondline/cache")
-    second.follow(TUTORIAL)
-    return first.folder, second.folder
-
-
 def main():
     """For .ci/clean-install, whose environment has no pytest."""
-    follow_both(Path.cwd())
+    for page in (README, TUTORIAL):
+        Reader(Path(page.stem).resolve()).follow(page)
     for example in (block for block in blocks(README) if block.language == "python"):
         exec(example.text, {})
     print("The README and the tutorial ran.")

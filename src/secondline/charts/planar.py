@@ -43,7 +43,11 @@ def lines(
     shared = {"x": across} | colour(frame, color)
     shape = {"interpolate": "step-after"} if steps else {}
     layers = [*guide("y", rule), *guide("x", x_rule), *(_diagonal(frame, x, y) if diagonal else [])]
-    if has_interval(frame):
+    lone = len(frame) <= (frame[color].nunique() if color else 1)
+    if has_interval(frame) and lone:
+        # A band around a single point would have no width.
+        layers.append({"mark": {"type": "rule", "color": BLUE}, "encoding": shared | between("y", up)})
+    elif has_interval(frame):
         bands = frame.dropna(subset="low")[color].nunique() if color else 1
         layers.append(
             {
@@ -53,7 +57,7 @@ def lines(
         )
     layers.append({"mark": {"type": "line"} | shape, "encoding": shared | {"y": up}})
     # Unseen points still answer the pointer with their values.
-    seen = points or len(frame) <= (frame[color].nunique() if color else 1)
+    seen = points or lone
     dots = {"type": "circle", "size": 36, "opacity": 1} if seen else {"type": "circle", "size": 90, "opacity": 0}
     layers.append({"mark": dots, "encoding": (shared if seen else {"x": across}) | {"y": up, "tooltip": tips}})
     return layered(frame, layers, *_size(diagonal)[::-1])
