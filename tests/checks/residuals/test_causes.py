@@ -133,6 +133,13 @@ def test_the_slopes_that_a_fitted_model_tilts_towards_a_region_do_not_make_it_an
     assert allegations(examine(case, CHECK)) == {("weak_region", ("c", "d"))}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_nor_do_the_curves_that_undo_a_strong_tilt(seed):
+    rows, used = table(10_000, seed, lambda X: 3.5 * ((X.c > 0.2) & (X.d > 0.2))), ["a", "b", "c", "d"]
+    case = sl.Case(LinearRegression().fit(rows[used][:5000], rows["y"][:5000]), test=rows[5000:], target="y")
+    assert ("weak_region", ("c", "d")) in allegations(examine(case, CHECK))
+
+
 def test_the_gain_of_a_band_is_measured_with_both_of_its_ends():
     [finding] = examine(case_lacking(lambda X: 1.5 * ((X.c.abs() < 0.5) & (X.d > 1)), 8000), CHECK).findings
     share = 0.383 * 0.159

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from lightgbm import LGBMRegressor
 from support.biased import base, table
 from support.running import allegations, examine
@@ -30,6 +31,17 @@ def test_overfitting_in_one_region_is_placed():
     findings = examine(sl.Case(model, train=TRAIN, test=TEST, target="y"), CHECK).findings
     sentences = [text for each in findings if each.alleges for text in (each.sentence, *each.evidence.also)]
     assert any("where" in text and "c > " in text for text in sentences)
+
+
+@pytest.mark.parametrize(("elsewhere", "alleged"), [(0.0, True), (0.35, False)])
+def test_a_harmless_gap_in_a_region_counts_only_beyond_the_gap_elsewhere(elsewhere, alleged):
+    seen = (TRAIN["y"] - base(TRAIN)).set_axis(TRAIN["c"])
+
+    def model(X):
+        return base(X) + X.c.map(seen).fillna(0) * np.where(X.c > 0.8, 0.6, elsewhere)
+
+    findings = examine(sl.Case(model, train=TRAIN, test=TEST, target="y"), CHECK).findings
+    assert any(each.alleges for each in findings) == alleged
 
 
 def test_drift_is_not_overfitting():

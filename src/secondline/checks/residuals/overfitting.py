@@ -166,8 +166,13 @@ def _line(pooled: _Pooled, rows: Mask) -> dict[str, float]:
     return {"rows": int(rows.sum()), "training_loss": trained, "test_loss": tested, **gap.cells("gap")}
 
 
-def _suspicions(pooled: _Pooled, region: Region, rows: Mask, p_of_gap: float, loss_name: str) -> list[Suspicion]:
-    """A defect if a plainer model does better, or the rows are all but memorised. Else only an observation."""
+def _suspicions(
+    pooled: _Pooled, region: Region, rows: Mask, p_of_gap: float, loss_name: str, usual: float = 0.0
+) -> list[Suspicion]:
+    """A defect if a plainer model does better, or the rows are all but memorised. Else only an observation.
+
+    A region counts as memorised only beyond the `usual` gap of the other rows: some region always has the widest.
+    """
     line, (rival, harm, p_of_harm) = _line(pooled, rows), pooled.harm(rows)
     gap = Estimate(line["gap"], line["low"], line["high"])
     place, table = (f" where {region.rule}", "regions") if region.conditions else ("", "models")
@@ -175,7 +180,7 @@ def _suspicions(pooled: _Pooled, region: Region, rows: Mask, p_of_gap: float, lo
         f"{loss_name} is {number(line['training_loss'])} on training rows and {number(line['test_loss'])} on test rows"
     )
     facts += f", a gap of {with_interval(gap, percent)}" + ("" if pooled.drift(rows) is None else " net of drift")
-    if p_of_harm > 0.001 and gap.value >= MEMORISED and pooled.drift(rows) is None:
+    if p_of_harm > 0.001 and gap.value >= usual + MEMORISED * (1 - usual) and pooled.drift(rows) is None:
         sentence = (
             f"The model all but memorises its training rows{place}: {facts}. No plainer model was seen to do better."
         )
@@ -218,8 +223,9 @@ def _by_region(
         return []
     result.tables["regions"] = pd.DataFrame([{"region": region.rule} | _line(pooled, rows) for region, rows in leaves])
     region, rows = leaves[0]
-    p_of_excess = design.p_above(pooled.gap(rows) - pooled.gap(~rows & ~grown))
-    [local] = _suspicions(pooled, region, rows, max(p_of_excess, pooled.p_of_gap(rows)), case.task.loss_name)
+    elsewhere = pooled.gap(~rows & ~grown)
+    p_value = max(design.p_above(pooled.gap(rows) - elsewhere), pooled.p_of_gap(rows))
+    [local] = _suspicions(pooled, region, rows, p_value, case.task.loss_name, max(elsewhere.value, 0.0))
     if alleged < 0.001 and pooled.gap(np.ones(len(X), dtype=bool)).value >= OVERFIT.thresholds[0]:
         # One cause: as an observation without features, the judge files it under the overall finding.
         return [replace(local, features=(), claim="observation")]

@@ -24,7 +24,9 @@ def measure(context: Context[ResidualSettings]) -> Result:
     view, design = held.views[context.optional(LEADING_CLASS) or 0], held.sample.design
     residual = view.task.residual(view.y, view.mean, context.settings.residual)
     amounts = [design.shares * (each - design.shares @ each) for each in (residual, np.abs(residual))]
-    columns = sorted(zip(held.schema, held.X.T, strict=True), key=lambda each: -_unevenness(*each, amounts, design))
+    columns = sorted(
+        zip(held.schema, held.X.T, strict=True), key=lambda each: -_unevenness(each[0], each[1], amounts, design)
+    )
     shown = [(PREDICTION, view.mean), *columns[:COLUMNS_SHOWN]]
     result = held.result(view)
     # With two possible outcomes, percentiles and a normal curve say nothing.

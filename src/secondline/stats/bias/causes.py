@@ -8,12 +8,13 @@ import numpy as np
 from secondline.core.arrays import Floats, Ints, Mask
 from secondline.stats.bias.boxes import Box, BoxSearch, as_region, inside
 from secondline.stats.bias.fit import Fit
-from secondline.stats.bias.search import Search, Trial
+from secondline.stats.bias.grid import by_row
+from secondline.stats.bias.search import Search
 from secondline.stats.regions import Region
 
 LARGEST_REGION = 0.25
 """A box that holds more of the rows is described as an interaction."""
-WORST_SHARE = 0.2
+WORST_SHARE, MOSTLY = 0.2, 0.75
 PART_OF_WHOLE = 5.0
 """A plain effect may be this many times the size of an interaction and still be part of it."""
 
@@ -156,10 +157,9 @@ def _found_elsewhere(search: Search, k: int) -> Floats:
 
 
 def _cause(search: Search, members: list[int], alone: Fit, saved: Floats) -> Cause:
-    grid, trials = search.grid, [search.kept[k] for k in members]
-    lead, names = trials[0], grid.schema.names
+    grid, lead, names = search.grid, search.kept[members[0]], search.grid.schema.names
     positions = lead.term.positions
-    is_region = _is_region(lead, trials, search.problem.design.shares)
+    is_region = _is_region(search, members)
     box = lead.term.box if is_region else _worst_box(search, positions, alone)
     return Cause(
         features=tuple(names[position] for position in positions),
@@ -172,13 +172,22 @@ def _cause(search: Search, members: list[int], alone: Fit, saved: Floats) -> Cau
     )
 
 
-def _is_region(lead: Trial, trials: list[Trial], shares: Floats) -> bool:
-    if lead.term.form != "box" or len(lead.term.positions) < 2:
+def _is_region(search: Search, members: list[int]) -> bool:
+    """Whether one small box does most of what the cause's terms do, beyond a line in each of its columns.
+
+    A model that was fitted without the box tilts its slopes towards it, and the other terms may only undo that.
+    """
+    problem, grid, lead = search.problem, search.grid, search.kept[members[0]]
+    positions = lead.term.positions
+    if lead.term.form != "box" or len(positions) < 2 or problem.design.shares @ lead.columns[:, 0] > LARGEST_REGION:
         return False
-    small = float(shares @ lead.columns[:, 0]) <= LARGEST_REGION
-    # A model that was fitted without the box tilts its slopes towards it, and plain terms only undo that.
-    tilts = sum(each.gain for each in trials if len(each.term.positions) == 1 and each.verdict.df <= 2)
-    return small and lead.gain >= 0.75 * (sum(each.gain for each in trials) - min(tilts, lead.gain))
+    given = [trial.columns for k, trial in enumerate(search.kept) if k not in members]
+    given += [by_row(grid.shapes[j].factors[:, :1], grid.codes[:, j]) for j in positions]
+    without, boxed, whole = (
+        problem.deviance(Fit(problem, [*given, *(search.kept[k].columns for k in some)]).margin)
+        for some in ([], members[:1], members)
+    )
+    return without - boxed >= MOSTLY * (without - whole)
 
 
 def _worst_box(search: Search, positions: tuple[int, ...], alone: Fit) -> Box:
