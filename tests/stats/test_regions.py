@@ -3,7 +3,8 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 from secondline.core.schema import Column, Schema
-from secondline.stats.regions import Condition, Region, grow_tree
+from secondline.stats.region_tree import grow_tree
+from secondline.stats.regions import Condition, Region
 
 SCHEMA = Schema(
     (

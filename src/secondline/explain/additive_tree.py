@@ -17,7 +17,8 @@ from secondline.explain.surrogate import SurrogateTree
 from secondline.explain.tables import along, stacked
 from secondline.stats.binning import Bins
 from secondline.stats.by_group import rows_by_group
-from secondline.stats.regions import Condition, Node, Region, Splitter
+from secondline.stats.region_tree import Node, Splitter
+from secondline.stats.regions import Condition, Region
 
 KNOTS, LEVELS, CUTS = 5, 10, 20
 LEAST_GAIN = 0.005

@@ -9,7 +9,8 @@ from secondline.core.arrays import Floats, Ints
 from secondline.explain.budget import shares_of
 from secondline.explain.predictor import Predictor
 from secondline.explain.surrogate import SurrogateTree
-from secondline.stats.regions import Node, Region, Splitter
+from secondline.stats.region_tree import Node, Splitter
+from secondline.stats.regions import Region
 
 ROWS_A_NODE, MOST_BATCHES = 5000, 20
 SMEAR = 0.25

@@ -12,7 +12,7 @@ from secondline.core.estimate import Estimate
 from secondline.core.schema import Schema
 from secondline.explain.dependence import grid_of
 from secondline.stats.design import Design
-from secondline.stats.regions import Node
+from secondline.stats.region_tree import Node
 
 GRID_POINTS, GRID_ROWS = 10, 20_000
 

@@ -8,7 +8,8 @@ from secondline.core.arrays import Floats, Mask
 from secondline.core.estimate import Estimate
 from secondline.core.schema import Schema
 from secondline.stats.design import Design
-from secondline.stats.regions import Region, grow_tree
+from secondline.stats.region_tree import grow_tree
+from secondline.stats.regions import Region
 from secondline.stats.within import mean_within
 
 FEWEST_ROWS = 15

@@ -28,7 +28,8 @@ from secondline.explain.predictor import Predictor
 from secondline.explain.tables import along, shares_at
 from secondline.stats.design import Statistic
 from secondline.stats.proportions import Proportion
-from secondline.stats.regions import Region, grow_tree
+from secondline.stats.region_tree import grow_tree
+from secondline.stats.regions import Region
 
 ROWS_FOR_TREES, ROWS = 20_000, 3_000
 ROUNDING = 2e-6

@@ -23,7 +23,7 @@ from secondline.stats.bias.grid import Grid
 from secondline.stats.bias.search import Search
 from secondline.stats.design import Design
 from secondline.stats.metrics import relative_gain
-from secondline.stats.regions import grow_tree
+from secondline.stats.region_tree import grow_tree
 from secondline.stats.task import Task
 
 MOST_TERMS, NAMED, WORTH_NAMING, FEWEST_ROWS = 10, 3, 0.1, 30

@@ -24,7 +24,8 @@ from secondline.core.words import number, percent, with_interval
 from secondline.data.sample import Sample
 from secondline.stats.bias.fit import Fit
 from secondline.stats.design import Design, Statistic
-from secondline.stats.regions import Region, grow_tree
+from secondline.stats.region_tree import grow_tree
+from secondline.stats.regions import Region
 from secondline.stats.within import mean_within
 
 MEMORISED = 0.75

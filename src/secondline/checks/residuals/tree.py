@@ -21,7 +21,8 @@ from secondline.core.result import Result, Suspicion
 from secondline.core.words import number, percent, with_interval
 from secondline.stats.bias.fit import Fit, Problem
 from secondline.stats.design import Design
-from secondline.stats.regions import Condition, Node, Region, grow_tree
+from secondline.stats.region_tree import Node, grow_tree
+from secondline.stats.regions import Condition, Region
 from secondline.stats.task import Task
 from secondline.stats.within import mean_within
 

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from secondline.core.arrays import Floats, Ints, Mask
 from secondline.core.schema import Column, Schema
 from secondline.stats.binning import Bins, quantiles
-from secondline.stats.regions import Splitter, as_printed
+from secondline.stats.region_tree import Splitter, as_printed
 
 MOST_BINS, TAIL_ROWS, LEVELS_IN_PAIRS = 48, 10, 8
 _TAIL = np.array([0.0025, 0.005, 0.01, 0.02, 0.035])
