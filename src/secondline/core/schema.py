@@ -90,6 +90,15 @@ class Column:
             return str(pd.Timestamp(round(value), unit="s")).removesuffix(" 00:00:00")
         return number(value, digits=5 if value == np.rint(value) else 3)
 
+    def spell_apart(self, values: Floats) -> list[str]:
+        """With as many digits as it takes to tell them apart."""
+        spelled = [self.spell(value) for value in values.tolist()]
+        for digits in range(4, 18):
+            if self.kind != "numeric" or len(set(spelled)) == len(spelled):
+                break
+            spelled = [MISSING if np.isnan(value) else number(value, digits) for value in values.tolist()]
+        return spelled
+
     def encode(self, series: pd.Series) -> Floats:
         """A label that is no level, in any spelling, is coded as missing."""
         if self.categorical:
@@ -198,14 +207,18 @@ class Schema:
         return pd.Index([column.label for column in self.columns], tupleize_cols=False)
 
     @cached_property
-    def _all_floats(self) -> bool:
-        return all(column.kind == "numeric" and column.dtype == FLOAT for column in self.columns)
+    def _not_floats(self) -> list[int]:
+        return [j for j, column in enumerate(self.columns) if not (column.kind == "numeric" and column.dtype == FLOAT)]
 
     def decode(self, matrix: Floats) -> pd.DataFrame:
         """A frame of its own, since some models write to what they are given."""
         matrix = np.array(matrix, dtype=float, order="F")
-        if self._all_floats:
-            return pd.DataFrame(matrix, columns=self._labels, copy=False)
+        if len(self._not_floats) <= len(self) / 15:
+            # Replacing a column costs about as much as building the frame from fifteen more.
+            frame = pd.DataFrame(matrix, columns=self._labels, copy=False)
+            for j in self._not_floats:
+                frame.isetitem(j, self.columns[j].decode(matrix[:, j]))
+            return frame
         columns = {column.label: column.decode(matrix[:, j]) for j, column in enumerate(self.columns)}
         return pd.DataFrame(columns, index=pd.RangeIndex(len(matrix)), copy=False)
 

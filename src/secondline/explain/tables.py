@@ -7,7 +7,6 @@ import pandas as pd
 
 from secondline.core.arrays import Floats, Ints
 from secondline.core.schema import Column
-from secondline.core.words import number
 from secondline.explain.predictor import Predictor
 
 
@@ -33,19 +32,7 @@ def stacked(parts: Iterable[Mapping[str, object]], columns: Sequence[str]) -> pd
 def along(column: Column, points: Floats) -> dict[str, object]:
     """`feature`, `value` and `label` of some points. Only a measured number has a value."""
     is_number = column.measured(points) & (column.kind == "numeric")
-    return {"feature": column.name, "value": np.where(is_number, points, np.nan), "label": labels(column, points)}
-
-
-def labels(column: Column, points: Floats) -> list[str]:
-    """With as many digits as it takes to tell them apart."""
-    spelled = [column.spell(point) for point in points.tolist()]
-    for digits in range(4, 18):
-        if column.kind != "numeric" or len(set(spelled)) == len(spelled):
-            break
-        spelled = [
-            old if np.isnan(point) else number(point, digits) for point, old in zip(points, spelled, strict=True)
-        ]
-    return spelled
+    return {"feature": column.name, "value": np.where(is_number, points, np.nan), "label": column.spell_apart(points)}
 
 
 def nearest_point(column: Column, points: Floats, values: Floats) -> Ints:

@@ -7,7 +7,6 @@ import numpy as np
 
 from secondline.core.arrays import Floats, Ints
 from secondline.core.schema import MISSING, Column
-from secondline.core.words import number
 
 OTHER = "(other)"
 
@@ -72,7 +71,7 @@ class Bins:
 
     @property
     def labels(self) -> list[str]:
-        cuts = self._spelled_cuts()
+        cuts = self.column.spell_apart(self.cuts)
         if self.column.categorical:
             ordinary = [*cuts, OTHER]
         elif self.single_valued:
@@ -83,15 +82,6 @@ class Bins:
         else:
             ordinary = ["(any)"]
         return [*ordinary, *(f"(code {self.column.spell(code)})" for code in self.column.special), MISSING]
-
-    def _spelled_cuts(self) -> list[str]:
-        """With as many digits as it takes to tell the cuts apart."""
-        spelled = [self.column.spell(cut) for cut in self.cuts]
-        for digits in range(4, 18):
-            if self.column.kind != "numeric" or len(set(spelled)) == len(spelled):
-                break
-            spelled = [number(cut, digits) for cut in self.cuts]
-        return spelled
 
 
 def cuts_below(values: Floats, cuts: Floats) -> Ints:

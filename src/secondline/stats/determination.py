@@ -100,7 +100,8 @@ class Determination:
 
     def _halves(self, columns: Sequence[int]) -> tuple[Floats, Floats]:
         """New matrices of the fitting and the scoring rows."""
-        return self.X.T[np.ix_(columns, self._fitted)].T, self.X.T[np.ix_(columns, self._scored)].T
+        chosen = np.array(columns)[:, None]
+        return self.X.T[chosen, self._fitted].T, self.X.T[chosen, self._scored].T
 
     def _linear(self, columns: Sequence[int], in_logs: bool = False) -> tuple[Floats, Floats]:
         (fitting, scored), y = self._halves(columns), self.y[self._fitted]

@@ -23,7 +23,7 @@ from secondline.explain.interactions import h_statistics
 from secondline.explain.permutation import permutation_importance
 from secondline.explain.players import players_of
 from secondline.explain.predictor import Predictor
-from secondline.explain.tables import along, labels, shares_at, stacked
+from secondline.explain.tables import along, shares_at, stacked
 from secondline.stats.bias.learner import boost_residuals, boosted_correction
 from secondline.stats.design import Design
 from secondline.stats.metrics import relative_gain
@@ -146,7 +146,7 @@ def _two_way(
         pair = predictor.schema.index(a), predictor.schema.index(b)
         grids = [grid_of(predictor.schema[j], X[:, j], 8, weights) for j in pair]
         surface = joint_dependence(predictor, X, pair, grids, weights, budget=BUDGET, rng=rng).values
-        first, second = (labels(predictor.schema[j], grid) for j, grid in zip(pair, grids, strict=True))
+        first, second = (predictor.schema[j].spell_apart(grid) for j, grid in zip(pair, grids, strict=True))
         lines += [(a, b, first[i], second[k], value) for (i, k), value in np.ndenumerate(surface)]
     return pd.DataFrame(lines, columns=["feature_a", "feature_b", "value_a", "value_b", "correction"])
 
