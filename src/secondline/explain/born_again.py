@@ -34,10 +34,12 @@ def born_again_tree(
     least_gain = LEAST_GAIN * float(shares @ (outputs - shares @ outputs) ** 2)
     # Drawing evenly from this list is drawing by weight.
     donors = np.arange(len(X)) if (shares == shares[0]).all() else rng.choice(len(X), 4 * len(X), p=shares)
+    by_column = np.ascontiguousarray(X.T)
 
     def smeared(bases: Ints, column: int) -> Floats:
-        others = rng.choice(donors, len(bases))
-        return X[np.where(rng.random(len(bases)) < SMEAR, others, bases), column]
+        sources, swapped = bases.copy(), np.flatnonzero(rng.random(len(bases), np.float32) < SMEAR)
+        sources[swapped] = donors[rng.integers(len(donors), size=len(swapped))]
+        return by_column[column].take(sources)
 
     def manufactured(region: Region, wanted: int) -> Floats:
         """Only the region's own columns are drawn for rows that it then rejects."""
@@ -47,13 +49,11 @@ def born_again_tree(
             for column in sorted(tested):
                 rows[:, column] = smeared(bases, column)
             inside = np.flatnonzero(region.mask(rows))[:wanted]
-            rows = rows[inside]
-            for column in sorted(set(range(X.shape[1])) - tested):
-                rows[:, column] = smeared(bases[inside], column)
-            batches.append(rows)
-            if not (wanted := wanted - len(rows)):
+            bases = bases[inside]
+            batches.append([rows[inside, j] if j in tested else smeared(bases, j) for j in range(X.shape[1])])
+            if not (wanted := wanted - len(inside)):
                 break
-        return np.vstack([X[:0], *batches])
+        return np.hstack([by_column[:, :0], *batches]).T
 
     def grow(region: Region, real: Ints, made: Floats, labels: Floats, levels: int) -> tuple[Node, float]:
         """The branch, and the squared error that it leaves on the real rows plus the price of its splits."""
@@ -63,7 +63,7 @@ def born_again_tree(
         if not levels or error <= least_gain or not splitters or leaf.share < 2 * LEAST_SHARE:
             return leaf, error
         if len(more := manufactured(region, ROWS_A_NODE - len(made))):
-            made, labels = np.vstack([made, more]), np.append(labels, predictor.output(more))
+            made, labels = np.hstack([made.T, more.T]).T, np.append(labels, predictor.output(more))
         fewest, ones = int(len(made) * LEAST_SHARE / leaf.share) + 1, np.ones(len(made))
         splits = [
             each.best(each.bins.assign(made[:, each.position]), labels - value, ones, fewest) for each in splitters

@@ -10,6 +10,7 @@ from secondline.core.arrays import Floats, Ints, Mask
 from secondline.explain.budget import spread_evenly
 from secondline.explain.held import BATCH_CELLS
 from secondline.explain.predictor import Predictor
+from secondline.stats.by_group import rows_by_group
 
 ADDITIVE_WITHIN = 2e-6
 """Of the largest output: the rounding of a model that computes in float32."""
@@ -50,13 +51,11 @@ class Game:
 def if_additive(game: Game, rng: np.random.Generator) -> Floats | None:
     """The values, if the model is a sum of one term a player on the rows, the references and mixtures of them."""
     anchor = game.reference[:1]
+    of_anchor = game.predictor.output(anchor)
 
     def terms(rows: Floats) -> Floats | None:
-        alone = np.vstack([np.eye(game.players, dtype=bool), np.zeros(game.players, bool), np.ones(game.players, bool)])
-        against_anchor = Game(game.predictor, rows, anchor, np.ones(1), game.player_of)
-        outputs = np.vstack([each for _, each in against_anchor.outputs(alone, np.zeros(len(alone), int))])
-        found = outputs[:, :-2] - outputs[:, -2:-1]
-        return found if _agree(outputs[:, -2] + found.sum(axis=1), outputs[:, -1]) else None
+        found = _alone(replace(game, X=rows, reference=anchor, shares=np.ones(1))) - of_anchor
+        return found if _agree(of_anchor + found.sum(axis=1), game.predictor.output(rows)) else None
 
     if terms(game.X[:ROWS_OF_A_FIRST_TRY]) is None:
         return None
@@ -67,9 +66,17 @@ def if_additive(game: Game, rng: np.random.Generator) -> Floats | None:
     others = rows if game.shares is None else np.resize(rng.permutation(len(game.reference)), len(rows))
     keeps = rng.random((len(rows), game.players)) < 0.5
     mixed = game.predictor.output(np.where(keeps[:, game.player_of], game.X[rows], game.reference[others]))
-    if not _agree(game.predictor.output(anchor) + np.where(keeps, of_rows[rows], of_references[others]).sum(1), mixed):
+    if not _agree(of_anchor + np.where(keeps, of_rows[rows], of_references[others]).sum(1), mixed):
         return None
     return of_rows - (of_references if game.shares is None else game.shares @ of_references)
+
+
+def _alone(game: Game) -> Floats:
+    """The output (rows, players) when the one reference takes just that player's values from the row."""
+    if game.predictor.perceptron is None:
+        return np.vstack([each for _, each in game.outputs(np.eye(game.players, dtype=bool), np.zeros(game.players, int))])
+    held, members = game.predictor.hold(game.reference), rows_by_group(game.player_of)
+    return np.hstack([held.output(columns.tolist(), game.X[:, None, columns]) for _, columns in members])
 
 
 def enumerated(game: Game) -> Floats:
@@ -105,7 +112,7 @@ def sampled(
     coalitions = rng.permuted(np.arange(count) < size[:, None], axis=1)
     drawn = None if game.shares is None else spread_evenly(game.shares, pairs, rng)
     centred = coalitions - size[:, None] / count
-    solve = np.linalg.pinv(centred, rcond=1e-10)
+    solve = np.linalg.pinv(centred.T @ centred, rcond=1e-10, hermitian=True) @ centred.T
     unexplained = np.maximum(1 - np.einsum("ij,ji->i", centred, solve), 1e-6)
     values, se = np.empty((2, len(game.X), count))
     references = None if drawn is None else np.tile(drawn, 2)

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, Ints
 from secondline.explain.preprocessing import Preprocessing
 from secondline.trees.columns import FAR
+from secondline.trees.readers import Unreadable
 
+MOST_PROBED_CELLS = 10_000_000
 STRAIGHT_WITHIN = 1e-6
 """The rounding of a scaler that computes in float32."""
 
@@ -21,6 +23,8 @@ class FirstLayer:
     """
 
     def __init__(self, preprocessing: Preprocessing, X: Floats, weights: Floats, biases: Floats) -> None:
+        if len(weights) * max(len(column.levels) for column in preprocessing.model.schema) > MOST_PROBED_CELLS:
+            raise Unreadable("a category has too many levels.")
         columns = preprocessing.column_map(preprocessing.numbers, X)
         self.preprocessing, self.weights, self.owner, self.row = preprocessing, weights, columns.owner, np.array(X[0])
         terms = columns.run(dict(enumerate(columns.with_missing())))
@@ -62,7 +66,7 @@ class FirstLayer:
                 raise ValueError("The model's weights would receive NaN or infinity.")
         return total
 
-    def _preprocessed(self, columns: Floats, values: Floats) -> Floats:
+    def _preprocessed(self, columns: Ints, values: Floats) -> Floats:
         rows = np.tile(self.row[:, None], len(values)).T
         rows[:, columns] = values
         terms, weights = self.preprocessing(rows), self.weights * np.isin(self.owner, columns)[:, None]

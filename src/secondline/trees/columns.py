@@ -50,24 +50,32 @@ class ColumnMap:
         """Each bit of an owner's position is read from which half of the raw columns moves the output."""
         if self._given_owner is not None:
             return self._given_owner
-        probes, positions = self.with_missing(), np.arange(len(self.schema))
-        unmoved = self.transform(self.row[None, :])
-        owner, moved = np.zeros(unmoved.shape[1], int), np.zeros(unmoved.shape[1], bool)
-        for bit in range(max(1, (len(positions) - 1).bit_length())):
-            halves = []
-            for half in (0, 1):
-                outputs = self.run({j: probes[j] for j in positions[positions >> bit & 1 == half].tolist()})
-                halves.append(((outputs != unmoved) & ~(np.isnan(outputs) & np.isnan(unmoved))).any(axis=0))
-            if (halves[0] & halves[1]).any():
-                raise Unreadable("the preprocessing mixes columns.")
-            owner, moved = owner | halves[1].astype(int) << bit, moved | halves[0] | halves[1]
-        return np.where(moved, owner, -1)
+        positions, unmoved = np.arange(len(self.schema)), self.transform(self.row[None, :])
+        bits = np.arange(max(1, (len(positions) - 1).bit_length()))[:, None]
+        halves = np.concatenate([positions >> bits & 1 == half for half in (0, 1)])
+        probed, moves = self._rows(dict(enumerate(self.with_missing()))), []
+        # A call of the preprocessing costs more than its rows do, so several halves share one.
+        step = max(1, CELLS // (len(probed) * max(len(positions), unmoved.size)))
+        for batch in np.split(halves, range(step, len(halves), step)):
+            outputs = self._transformed(np.where(batch[:, None], probed, self.row).reshape(-1, len(positions)))
+            differs = (outputs != unmoved) & ~(np.isnan(outputs) & np.isnan(unmoved))
+            moves.append(differs.reshape(len(batch), len(probed), -1).any(axis=1))
+        by_zeros, by_ones = np.split(np.concatenate(moves), 2)
+        if (by_zeros & by_ones).any():
+            raise Unreadable("the preprocessing mixes columns.")
+        return np.where((by_zeros | by_ones).any(axis=0), (by_ones << bits).sum(axis=0), -1)
 
     def run(self, values: dict[int, Floats]) -> Floats:
         """The outputs when each of these raw columns runs through its values, and the others stay put."""
+        return self._transformed(self._rows(values))
+
+    def _rows(self, values: dict[int, Floats]) -> Floats:
         rows = np.tile(self.row[:, None], max(map(len, values.values()), default=1)).T
         for column, own in values.items():
             rows[: len(own), column] = own
+        return rows
+
+    def _transformed(self, rows: Floats) -> Floats:
         step = max(1, CELLS // rows.shape[1])
         return np.vstack([self.transform(rows[start : start + step]) for start in range(0, len(rows), step)])
 
@@ -98,9 +106,17 @@ class ColumnMap:
                 self.probes[j], self.continuous[j] = choices[j][choice + 1], choice == 0
 
     def _refused(self, values: dict[int, Floats]) -> Mask:
+        """By halving. Categories are parted from numbers first, since each kind is mostly treated alike."""
         refused = np.zeros(len(self.schema), bool)
-        if values and not self._accepts(values):
-            refused[list(values)] = [not self._accepts({j: own}) for j, own in values.items()]
+        if not values or self._accepts(values):
+            return refused
+        if len(values) == 1:
+            refused[list(values)] = True
+            return refused
+        categories = [j for j in values if self.schema[j].categorical]
+        first = set(categories if 0 < len(categories) < len(values) else list(values)[: len(values) // 2])
+        for side in (True, False):
+            refused |= self._refused({j: own for j, own in values.items() if (j in first) == side})
         return refused
 
 

@@ -29,7 +29,7 @@ ROWS_FOR_TREES, ROWS, FEWEST_ROWS = 5_000, 1_000, 30
 class DeclinedSettings(Settings):
     rows: int | None = Field(None, ge=1)
     """The most declined rows to explain: by default 5,000 for trees and 1,000 for other models."""
-    references: int = Field(100_000, ge=1000)
+    references: int = Field(100_000, ge=FEWEST_ROWS)
     """The most training rows from which references are built. `secondline reasons` always uses all."""
 
 

@@ -76,7 +76,8 @@ class _Explainer:
 
     def attributions(self, outputs: list[Predictor], X: Floats, references: Sample) -> dict[int, Attribution]:
         """For each row. Those of one class are explained together, since most of the work is on the references."""
-        study, found = self.study, {}
+        study = self.study
+        found: dict[int, Attribution] = {}
         for position, rows in rows_by_group(np.array([each.position for each in outputs])):
             together = baseline_shap(
                 study.predictor.per_class()[position],
