@@ -74,7 +74,9 @@ def if_additive(game: Game, rng: np.random.Generator) -> Floats | None:
 def _alone(game: Game) -> Floats:
     """The output (rows, players) when the one reference takes just that player's values from the row."""
     if game.predictor.perceptron is None:
-        return np.vstack([each for _, each in game.outputs(np.eye(game.players, dtype=bool), np.zeros(game.players, int))])
+        return np.vstack(
+            [each for _, each in game.outputs(np.eye(game.players, dtype=bool), np.zeros(game.players, int))]
+        )
     held, members = game.predictor.hold(game.reference), rows_by_group(game.player_of)
     return np.hstack([held.output(columns.tolist(), game.X[:, None, columns]) for _, columns in members])
 

@@ -26,6 +26,7 @@ MOST_ENUMERATED_PLAYERS = 16
 ENGINE_STEPS_A_PREDICTION = 5000
 """Turns a budget of predictions into one of the engine's steps."""
 REFERENCE_BATCHES, MOST_SAMPLED_REFERENCES = 16, 10_000
+FEWEST_EXACT_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,14 @@ def affordable_row_count(predictor: Predictor, players: int, budget: float) -> i
     """How many rows can be explained against many references within a budget of predictions."""
     if predictor.ensemble is None:
         return int(budget / (2 * (2 * players + PAIRS)))
-    from secondline.trees.shapley import steps_a_pair
+    from secondline.trees.shapley import rows_against_each_other, steps_a_pair
 
-    return int(budget * ENGINE_STEPS_A_PREDICTION / REFERENCE_BATCHES / steps_a_pair(predictor.ensemble))
+    steps = budget * ENGINE_STEPS_A_PREDICTION
+    # Fewer rows with exact values say more than many against a few references, whose noise they all share.
+    exactly = rows_against_each_other(predictor.ensemble, players, steps)
+    return (
+        exactly if exactly >= FEWEST_EXACT_ROWS else int(steps / REFERENCE_BATCHES / steps_a_pair(predictor.ensemble))
+    )
 
 
 def _tree_game(game: Game) -> "TreeGame | None":

@@ -111,17 +111,30 @@ class TreeGame:
 
     @cached_property
     def _leaves_by_players(self) -> Ints:
-        return np.bincount(np.minimum(np.diff(self.ensemble.leaves.start), self.players))
+        return _leaves_by_players(self.ensemble, self.players)
 
     def _steps_by_patterns(self, references: int) -> float:
-        players = np.arange(len(self._leaves_by_players))
-        if players[-1] > MOST_PLAYERS_IN_A_PATTERN:
-            return np.inf
-        subsets = 2.0**players
-        pairs = np.minimum(subsets, self.rows) * np.minimum(subsets, references)
-        solving = np.minimum(patterns.STEPS_A_PAIR * pairs, patterns.STEPS_A_SUBSET * players * subsets)
-        each = self.rows * (players + 2) + references * (players / 8 + 1.2) + solving
-        return float(self._leaves_by_players @ each)
+        return _steps_by_patterns(self._leaves_by_players, self.rows, references)
+
+
+def rows_against_each_other(ensemble: Ensemble, players: int, steps: float) -> int:
+    """How many rows can each be explained against all the others in so many steps."""
+    leaves = _leaves_by_players(ensemble, players)
+    return bisect_right(range(1, 2**40), steps, key=lambda rows: _steps_by_patterns(leaves, rows, rows))
+
+
+def _leaves_by_players(ensemble: Ensemble, players: int) -> Ints:
+    return np.bincount(np.minimum(np.diff(ensemble.leaves.start), players))
+
+
+def _steps_by_patterns(leaves_by_players: Ints, rows: int, references: int) -> float:
+    players = np.arange(len(leaves_by_players))
+    if players[-1] > MOST_PLAYERS_IN_A_PATTERN:
+        return np.inf
+    subsets = 2.0**players
+    pairs = np.minimum(subsets, rows) * np.minimum(subsets, references)
+    solving = np.minimum(patterns.STEPS_A_PAIR * pairs, patterns.STEPS_A_SUBSET * players * subsets)
+    return float(leaves_by_players @ (rows * (players + 2.0) + references * (players / 8 + 1.2) + solving))
 
 
 def steps_a_pair(ensemble: Ensemble) -> float:

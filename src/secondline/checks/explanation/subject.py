@@ -25,7 +25,7 @@ from secondline.explain.predictor import Predictor
 from secondline.explain.tables import for_each_output
 from secondline.stats.design import Design
 
-MOST_CLASSES, MOST_ROWS = 3, 200_000
+MOST_CLASSES, MOST_ROWS = 3, 100_000
 MOST_LEAF_VISITS = 4e9
 """Rows times leaves, which only a deep forest reaches."""
 USUAL_WIDTH = 25
@@ -34,7 +34,7 @@ USUAL_WIDTH = 25
 
 class SubjectSettings(Settings):
     most_rows: int | None = Field(None, ge=FEWEST_ROWS)
-    """Above this many test rows, a sample is explained: by default 200,000, and fewer for a deep forest."""
+    """Above this many test rows, a sample is explained: by default 100,000, and fewer for a deep forest."""
     predictions: int = Field(2_000_000, ge=1000)
     """The most that one method asks of a model that the tree engine cannot read."""
     features: Names = ()
