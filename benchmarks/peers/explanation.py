@@ -1,8 +1,8 @@
 """The explanation and adverse-action checks against shap, scikit-learn, statsmodels and plain pandas.
 
 Both sides use the same number of rows, cut to what the peer can do in seconds. Where it can, the peer works on the
-final estimator and preprocesses once, which is its fastest route. Woodelf cannot read this booster's categorical splits:
-`benchmarks/explanation.py` races it on trees that it can read.
+final estimator and preprocesses once, which is its fastest route. Woodelf cannot read this booster's categorical
+splits: `benchmarks/explanation.py` races it on trees that it can read.
 """
 
 from contextlib import redirect_stderr, redirect_stdout

@@ -16,6 +16,7 @@ Transform = Callable[[Floats], Floats]
 FAR, NEAR_ZERO = 1e30, 1e-30
 PROBES, PROBE_ROWS = 64, 2000
 CELLS = 4_000_000
+MIXING = "the preprocessing mixes columns."
 
 
 class ColumnMap:
@@ -43,6 +44,7 @@ class ColumnMap:
         self.takes_missing = np.ones(len(schema), bool)
         self.continuous = np.array([not column.categorical for column in schema])
         if not self._accepts(dict(enumerate(self.with_missing()))):
+            self._refuse_plain_mixing(X[::step][:PROBES])
             self._narrow(choices)
 
     @cached_property
@@ -62,7 +64,7 @@ class ColumnMap:
             moves.append(differs.reshape(len(batch), len(probed), -1).any(axis=1))
         by_zeros, by_ones = np.split(np.concatenate(moves), 2)
         if (by_zeros & by_ones).any():
-            raise Unreadable("the preprocessing mixes columns.")
+            raise Unreadable(MIXING)
         return np.where((by_zeros | by_ones).any(axis=0), (by_ones << bits).sum(axis=0), -1)
 
     def run(self, values: dict[int, Floats]) -> Floats:
@@ -92,6 +94,13 @@ class ColumnMap:
         except Exception:
             return False
         return True
+
+    def _refuse_plain_mixing(self, rows: Floats) -> None:
+        """One call spares a search through every column: an output of a blend of two rows is that of one of them."""
+        blend = np.where(np.arange(rows.shape[1]) % 2, rows, rows[::-1])
+        own, blended = np.split(self._transformed(np.vstack([rows, blend])), 2)
+        if not (np.isclose(blended, own, equal_nan=True) | np.isclose(blended, own[::-1], equal_nan=True)).all():
+            raise Unreadable(MIXING)
 
     def _narrow(self, choices: list[list[Floats]]) -> None:
         """Find what each column's preprocessing refuses: missing values, far ones, or all that it has not seen."""
