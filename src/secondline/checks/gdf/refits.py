@@ -24,6 +24,8 @@ FEWEST_FOR_A_BENCHMARK = 3
 BENCHMARK_SHARE = 4
 """A benchmark gets this fraction of the model's budget: it is only there for comparison."""
 ROWS_A_PART = 120_000
+USUAL_WIDTH = 25
+"""A row with more inputs counts as several in the size of a part and in a benchmark's budget."""
 FEWEST_ROWS = 20
 
 
@@ -76,6 +78,10 @@ def _size(context: Context[RefitSettings]) -> int:
     return min(len(context.case.train), context.settings.most_rows)
 
 
+def _workload(context: Context[RefitSettings]) -> int:
+    return _size(context) * max(1, len(context.case.model.schema) // USUAL_WIDTH)
+
+
 def _rows(context: Context[RefitSettings]) -> Ints:
     return np.sort(context.rng("rows").choice(len(context.case.train), _size(context), replace=False))
 
@@ -101,7 +107,7 @@ def _latest(context: Context[RefitSettings], name: str) -> _Count | None:
 
 def _parts(context: Context[RefitSettings]) -> list[Part]:
     """For each model, rounds of refits alternate with a count, which says how many more are wanted."""
-    step, parts = max(1, ROWS_A_PART // _size(context)), list[Part]()
+    step, parts = max(1, ROWS_A_PART // _workload(context)), list[Part]()
     for name in _names(context):
         first = FEWEST_REFITS if _has_full_budget(name) or step >= FEWEST_REFITS else FEWEST_FOR_A_BENCHMARK
         count = _latest(context, name)
@@ -118,8 +124,10 @@ def _work(context: Context[RefitSettings], part: Part) -> Floats | _Count:
         return np.array([jitter.response(refit_or_skip(model, jitter.jittered(k))) for k in range(*part[2:])])
     batches = [context.done[each] for each in sorted(context.done) if each[:2] == (name, REFITS)]
     slopes = Slopes.of(jitter, model.schema, np.concatenate(batches))
-    budget = settings.most_refits or default_budget(len(jitter.sample))
-    most = budget if _has_full_budget(name) else max(FEWEST_REFITS, budget // BENCHMARK_SHARE)
+    if _has_full_budget(name):
+        most = settings.most_refits or default_budget(len(jitter.sample))
+    else:
+        most = max(FEWEST_REFITS, (settings.most_refits or default_budget(_workload(context))) // BENCHMARK_SHARE)
     wanted = slopes.refits_for(settings.precision, most)
     leverage = slopes.leverage() if name == MODEL and wanted == slopes.refits else None
     return _Count(slopes.total, slopes.refits, wanted, leverage)

@@ -90,9 +90,9 @@ def _shared(search: Search) -> dict[str, Any]:
 
 
 def _grow_while_better(attempt: Callable[[int], float], sizes: tuple[int, ...]) -> None:
-    """Stops once a size is clearly worse than the best: a near tie is only noise."""
+    """Stops once a size is clearly worse than the best, or two in a row are no better: one near tie is only noise."""
     losses = []
     for size in sizes:
         losses.append(attempt(size))
-        if losses[-1] > 1.02 * min(losses):
+        if losses[-1] > 1.02 * min(losses) or min(losses) in losses[:-2]:
             return
