@@ -31,7 +31,9 @@ from secondline.stats.proportions import Proportion
 from secondline.stats.region_tree import grow_tree
 from secondline.stats.regions import Region
 
-ROWS_FOR_TREES, ROWS = 20_000, 3_000
+ROWS_FOR_TREES, ROWS, FEWEST_ROWS = 20_000, 3_000, 1_000
+MOST_CELLS = 100_000_000
+"""Rows times the cells of one feature, of which a deep forest has tens of thousands."""
 ROUNDING = 2e-6
 """Of the largest output: a model that computes in float32 wobbles by this much."""
 DRAWN_POINTS, MOST_DRAWN = 30, 12
@@ -46,7 +48,8 @@ NON_MONOTONE = Kind(
 
 class MonotoneSettings(Settings):
     rows: int | None = Field(None, ge=1)
-    """The most test rows to sweep: by default 20,000 for trees and 3,000 for other models."""
+    """The most test rows to sweep: by default 20,000 for trees (down to 1,000 for a very deep forest) and 3,000
+    for other models."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def measure(context: Context[MonotoneSettings]) -> Result:
     names, skipped = testable(case, case.monotone)
     if not names:
         raise NotApplicable(" ".join(skipped))
-    probe = Probe.draw(context, predictor, context.settings.rows or (ROWS_FOR_TREES if predictor.ensemble else ROWS))
+    probe = Probe.draw(context, predictor, context.settings.rows or _affordable_rows(predictor, names))
     result, lines, examples, curves = probe.result(case), [], [], {}
     result.notes += skipped
     for name in names:
@@ -93,6 +96,13 @@ def measure(context: Context[MonotoneSettings]) -> Result:
     if not table["exact"].all():
         result.notes.append("Where a sweep is not exact, a reversal narrower than its steps can escape it.")
     return result
+
+
+def _affordable_rows(predictor: Predictor, names: list[str]) -> int:
+    if predictor.ensemble is None:
+        return ROWS
+    cells = max(predictor.ensemble.grid.sizes[predictor.schema.index(name)] for name in names)
+    return int(np.clip(MOST_CELLS // cells, FEWEST_ROWS, ROWS_FOR_TREES))
 
 
 def testable(case: Case, names: Collection[str]) -> tuple[list[str], list[str]]:

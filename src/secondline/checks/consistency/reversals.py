@@ -10,6 +10,7 @@ from secondline.explain.dependence import ice
 from secondline.explain.held import BATCH_CELLS
 from secondline.explain.predictor import Predictor
 from secondline.stats.binning import quantiles
+from secondline.trees.sweep import FEWEST_POINTS, swept
 
 GRID_POINTS = 64
 TAIL = 0.005
@@ -73,20 +74,27 @@ def find_reversals(
     inner = slice(max(first - 1, 0), max(last, 1))
     parts, mean_curve, step = [], np.zeros(len(points)), max(1, BATCH_CELLS // len(points))
     for rows in (slice(start, start + step) for start in range(0, len(X), step)):
-        curves = sign * ice(predictor, X[rows], feature, points)
+        curves = sign * _curves(predictor, X[rows], feature, points)
         mean_curve += sign * shares[rows] @ curves
         falls = _falls(curves)
         end = falls.argmax(axis=1)
         # The last point at the height from which the fall starts.
         before = np.where(np.arange(len(points)) <= end[:, None], curves, -np.inf)
         start = len(points) - 1 - before[:, ::-1].argmax(axis=1)
-        parts.append((falls.max(axis=1), start, end, _falls(curves[:, inner]).max(axis=1)))
+        parts.append((falls[np.arange(len(end)), end], start, end, _falls(curves[:, inner]).max(axis=1)))
     size, start, end, inner_size = map(np.concatenate, zip(*parts, strict=True))
     return Reversals(size, start, end, inner_size, mean_curve)
 
 
+def _curves(predictor: Predictor, X: Floats, feature: int, points: Floats) -> Floats:
+    if predictor.ensemble is not None and len(points) >= FEWEST_POINTS:
+        return swept(predictor.ensemble, X, feature, points)
+    return ice(predictor, X, feature, points)
+
+
 def _falls(curves: Floats) -> Floats:
-    return np.maximum.accumulate(curves, axis=1) - curves
+    highest = np.maximum.accumulate(curves, axis=1)
+    return np.subtract(highest, curves, out=highest)
 
 
 def _level_ranks(column: Column) -> Floats | None:

@@ -40,6 +40,10 @@ def ways_to_draw(box: Box, grid: Grid) -> float:
     return ways
 
 
+def _key(box: Box) -> object:
+    return tuple((position, bins.tobytes()) for position, bins in box.items())
+
+
 def _two_ended(bins: Mask, shapes: Shapes) -> bool:
     ordinary = bins[: shapes.splitter.bins.ordinary]
     return bool(shapes.ordered and ordinary.any() and not ordinary[0] and not ordinary[-1])
@@ -71,6 +75,7 @@ class BoxSearch:
         self.cells = np.add(self.codes[:, self.among], np.arange(len(shapes), dtype=np.int32) * self.width, order="C")
         self._amounts = np.column_stack([self.score, self.variance, np.ones(len(self.score))])
         self._ones = np.ones(self.cells.size)
+        self._prices: dict[object, float] = {}
         self._narrowed: dict[object, list[tuple[float, Box]]] = {}
         self.ordered = np.array([each.ordered for each in shapes])[:, None]
         ordinary = np.array([each.splitter.bins.ordinary for each in shapes])[:, None]
@@ -109,11 +114,13 @@ class BoxSearch:
 
     def price(self, box: Box) -> float:
         """About the statistic that a blind search would reach with such conditions."""
-        return 2 * math.log(ways_to_draw(box, self.grid) * len(self.grid) ** len(box))
+        if (key := _key(box)) not in self._prices:
+            self._prices[key] = 2 * math.log(ways_to_draw(box, self.grid) * len(self.grid) ** len(box))
+        return self._prices[key]
 
     def narrowings(self, box: Box, *only: int) -> list[tuple[float, Box]]:
         """For each column, or `only` those, the best further condition on it. The best come first."""
-        key = tuple((position, bins.tobytes()) for position, bins in box.items()), only
+        key = _key(box), only
         if key not in self._narrowed:
             self._narrowed[key] = self._narrowings(box, only)
         return self._narrowed[key]
@@ -130,7 +137,7 @@ class BoxSearch:
         sums, count = self._sums(rows), len(self.among)
         by_mean = np.argsort(sums[0] / np.maximum(sums[1], 1e-300), axis=1, kind="stable")
         orders = np.where(self.ordered, self.orders, by_mean)
-        first = np.cumsum(np.take_along_axis(sums[:, None], orders[None], axis=3), axis=3)
+        first = np.cumsum(sums.reshape(3, -1).take(orders + self.width * np.arange(count)[:, None], axis=1), axis=3)
         score, variance, size = np.concatenate([first, first[..., -1:] - first], axis=1)
         allowed = (size >= self.fewest) & (size < len(rows)) & (size <= len(self.score) - self.fewest)
         allowed &= (score > 0) | (not self.above)
