@@ -2,7 +2,8 @@
 
 import gc
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -24,17 +25,24 @@ class Verdict:
     raised: bool
 
 
-@cache
-def _library() -> Any:
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """The library makes so many small objects that looking through them for garbage takes a quarter of its time."""
     collecting = gc.isenabled()
-    # A quarter of this import is the collector, looking at classes that never die.
     gc.disable()
     try:
-        import great_expectations
+        yield
     finally:
         if collecting:
             gc.enable()
+
+
+@cache
+@_without_collector()
+def _library() -> Any:
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    import great_expectations
+
     return great_expectations
 
 
@@ -70,6 +78,7 @@ def derived(type: str, **arguments: Any) -> Any:
     return _settled(type)(**arguments)
 
 
+@_without_collector()
 def validate(
     frame: pd.DataFrame, expectations: Sequence[dict[str, Any]], make: Callable[..., Any] = expectation
 ) -> list[Verdict]:
