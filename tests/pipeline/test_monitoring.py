@@ -27,6 +27,7 @@ def test_periods_build_a_history_and_late_outcomes_fill_it_in(tmp_path):
     assert "benchmarks (linear, 0)" in study.task_states("january")
 
     study.run("--as-of", "2020-02-29", out="february")
+    assert "rows (no outcomes yet)" in (tmp_path / "february/report.html").read_text()
     results, table = study.results("february"), history("february")
     assert results["period"] == "2020-02-29" and {each["status"] for each in results["stages"].values()} == {"done"}
     assert "benchmarks (linear, 0)" not in study.task_states("february")

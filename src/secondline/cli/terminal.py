@@ -82,7 +82,8 @@ def print_run(run: "Run", record: "Record") -> None:
         console.print(warning, style="yellow")
     outline = outline_of(record)
     observations = f" {counted(len(outline.observations), 'observation')}." if outline.observations else ""
-    console.print(f"\n{outline.headline}{observations}", style="bold", end="")
+    incomplete = " The validation is incomplete." if outcome.crashed else ""
+    console.print(f"\n{outline.headline}{observations}{incomplete}", style="bold", end="")
     places = {
         "Report": run.out / REPORT,
         "Results": run.out / RESULTS,

@@ -59,6 +59,8 @@ def record_task_states(flow_run: UUID, tasks: Mapping[UUID, tuple[Unit, Receipt 
             if ended.get(task) is False:
                 state = Cancelled if receipt is None else Failed if receipt.status is Status.FAILED else Completed
                 client.set_task_run_state(task, state(), force=True)
+                # Its name comes with its second event.
+                client.set_task_run_name(task, unit.title)
 
 
 def flush_to_server(seconds: float) -> None:
