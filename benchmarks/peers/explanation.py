@@ -5,8 +5,7 @@ final estimator and preprocesses once, which is its fastest route. Woodelf canno
 splits: `benchmarks/explanation.py` races it on trees that it can read.
 """
 
-from contextlib import redirect_stderr, redirect_stdout
-from io import StringIO
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -24,10 +23,14 @@ from sklearn.tree import DecisionTreeRegressor
 
 from peers import Contest
 
-ROWS, H_ROWS, SHAP_ROWS, DECLINED_ROWS, REFERENCES = 1000, 50, 100, 50, 100
+SIZES = {("booster", "forest"): (500, 40), ("pipeline", "network", "function"): (7500, 90)}
+"""Rows for effects and for H. The second are about what our default budget of predictions allows."""
+SHAP_ROWS, DECLINED_ROWS, REFERENCES = 100, 50, 100
 SHOWN, GRID, BINS, REPEATS, NEIGHBOURS = 12, 20, 40, 5, 5000
 COALITIONS, BACKGROUND = 110, 10
 """Their product is the number of predictions that our Kernel SHAP makes for a row of 20 features."""
+LOCAL_EFFORT = (600, REFERENCES)
+"""The same for three rows alone, on which it spends about 180,000."""
 
 
 class Plain:
@@ -60,34 +63,26 @@ class Plain:
         """As many as the model has inputs. Dummies come first, and all but one are left out."""
         return list(range(X.shape[1]))[-len(self.study.inputs) :]
 
-    def shap(self, X, references):
+    def shap(self, X, references, effort=(COALITIONS, BACKGROUND)):
         if hasattr(self.final, "coef_"):
             return shap.LinearExplainer(self.final, _all_of(references)).shap_values(X)
         if hasattr(self.final, "n_estimators"):
             explainer = shap.TreeExplainer(self.final, _all_of(references), feature_perturbation="interventional")
             values = explainer.shap_values(X, check_additivity=False)
             return values[..., 1] if values.ndim == 3 else values
-        explainer = shap.KernelExplainer(lambda rows: logit(self.predict(rows)), references[:BACKGROUND])
-        return explainer.shap_values(X, nsamples=COALITIONS, l1_reg=0, silent=True)
+        explainer = shap.KernelExplainer(lambda rows: logit(self.predict(rows)), references[: effort[1]])
+        return explainer.shap_values(X, nsamples=effort[0], l1_reg=0, silent=True)
 
 
 def _all_of(references):
     return shap.maskers.Independent(references, max_samples=len(references))
 
 
-def timed(*works):
-    def prepare(study):
-        def run():
-            with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-                for work in works:
-                    work(Plain(study))
-
-        return run
-
-    return prepare
+def timed(work, *arguments):
+    return lambda study: partial(work, Plain(study), *arguments)
 
 
-def permutation(model, rows=ROWS):
+def permutation(model, rows):
     X, y = model.numbers(model.study.test, rows), model.study.test["bad"][:rows].to_numpy()
     unused = LinearRegression()  # Only the scorer is called, which lets a plain function take part.
     inspection.permutation_importance(
@@ -99,21 +94,19 @@ def _grid(values, count):
     return np.unique(np.nanquantile(values, np.linspace(0.01, 0.99, count), method="nearest"))
 
 
-def ice(model):
-    X = model.numbers(model.study.test, 20)
+def dependence(model, rows):
+    X = model.numbers(model.study.test, rows)
+    for j in model.columns(X)[:SHOWN]:
+        model.with_values(X, [j], _grid(X[:, j], GRID)[:, None, None]).mean(axis=1)
     for j in model.columns(X)[:4]:
+        # ICE curves, which are drawn with their average over all rows.
         model.with_values(X, [j], _grid(X[:, j], 10)[:, None, None])
 
 
-def dependence(model):
-    X = model.numbers(model.study.test, ROWS)
-    for j in model.columns(X)[:SHOWN]:
-        model.with_values(X, [j], _grid(X[:, j], GRID)[:, None, None]).mean(axis=1)
-
-
-def accumulated(model):
-    """ALE of the features shown, and the slope along every feature, which ATDEV needs."""
-    X = model.numbers(model.study.test, ROWS)
+def accumulated(model, rows):
+    """ALE of the features shown, and the slope along every feature for ATDEV. Our check needs the curves too."""
+    dependence(model, rows)
+    X = model.numbers(model.study.test, rows)
     columns = model.columns(X)
     for j in [*columns[:SHOWN], *columns]:
         edges = _grid(X[:, j], BINS + 1)
@@ -122,9 +115,9 @@ def accumulated(model):
         pd.Series(above - below).groupby(upper).mean().cumsum()
 
 
-def interactions(model):
+def interactions(model, rows):
     """H from its definition, for the pairs of up to 20 features and the triples of five."""
-    X = model.numbers(model.study.test, H_ROWS)
+    X = model.numbers(model.study.test, rows)
     columns = model.columns(X)[:20]
     subsets = [*combinations(columns, 1), *combinations(columns, 2), *combinations(columns[:5], 3)]
     at_rows = {each: model.with_values(X, list(each), X[:, None, each]).mean(axis=1) for each in subsets}
@@ -152,7 +145,7 @@ def local(model):
     """SHAP, and LIME without the lime package's slow discretising and its search for features."""
     X, rng = model.numbers(model.study.test), np.random.default_rng(0)
     rows = X[np.argsort(model.predict(X))[[0, len(X) // 2, -1]]]
-    model.shap(rows, model.numbers(model.study.train, REFERENCES))
+    model.shap(rows, model.numbers(model.study.train, REFERENCES), LOCAL_EFFORT)
     spread = np.nanstd(X, axis=0) * (np.nanmax(X % 1, axis=0) > 0)
     for row in rows:
         noise = rng.normal(size=(NEIGHBOURS, len(row)))
@@ -190,6 +183,7 @@ def reasons(model):
 def reasons_again(model):
     """Against those just accepted and a typical one, and for four perturbed copies. No peer finds the boundary."""
     X, references, rng = _declined(model), model.numbers(model.study.train, REFERENCES), np.random.default_rng(0)
+    reasons(model)
     scores = model.predict(references)
     accepted = references[np.argsort(-scores)][(scores > THRESHOLD).sum() :]
     spread, copies = np.nanstd(references, axis=0) * (np.nanmax(references % 1, axis=0) > 0), np.tile(X, (4, 1))
@@ -206,16 +200,19 @@ FEW_REFERENCES = {"explanation.local": {"references": REFERENCES}}
 FEW_REASONS = {"adverse_action.reasons": {"rows": DECLINED_ROWS, "references": REFERENCES}}
 
 CONTESTS = [
-    Contest("explanation.permutation", "scikit-learn", timed(permutation), settings=on_rows(ROWS)),
     Contest("explanation.shapley", "shap", timed(shapley), settings=on_rows(SHAP_ROWS)),
     Contest("explanation.importance", "scikit-learn, shap", timed(rankings), settings=on_rows(SHAP_ROWS)),
     Contest("explanation.weights", "statsmodels", timed(weights), ("pipeline",)),
-    Contest("explanation.dependence", "plain NumPy", timed(dependence, ice), settings=on_rows(ROWS)),
-    Contest("explanation.accumulated", "plain pandas", timed(dependence, ice, accumulated), settings=on_rows(ROWS)),
-    Contest("explanation.interactions", "plain NumPy", timed(interactions), settings=on_rows(H_ROWS)),
     Contest("explanation.local", "shap, scikit-learn", timed(local), settings=FEW_REFERENCES),
     Contest("explanation.surrogate", "scikit-learn", timed(surrogate)),
     Contest("explanation.map", "scikit-learn", timed(projection)),
     Contest("adverse_action.frequency", "shap", timed(reasons), settings=FEW_REASONS),
-    Contest("adverse_action.stability", "shap", timed(reasons, reasons_again), settings=FEW_REASONS),
+    Contest("adverse_action.stability", "shap", timed(reasons_again), settings=FEW_REASONS),
 ]
+for models, (rows, for_h) in SIZES.items():
+    CONTESTS += [
+        Contest("explanation.permutation", "scikit-learn", timed(permutation, rows), models, settings=on_rows(rows)),
+        Contest("explanation.dependence", "plain NumPy", timed(dependence, rows), models, settings=on_rows(rows)),
+        Contest("explanation.accumulated", "plain pandas", timed(accumulated, rows), models, settings=on_rows(rows)),
+        Contest("explanation.interactions", "plain NumPy", timed(interactions, for_h), models, settings=on_rows(for_h)),
+    ]

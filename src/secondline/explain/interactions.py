@@ -23,7 +23,7 @@ LEAF_VISITS_A_PREDICTION = 25
 """A triple tests each row against each leaf, so even the engine has a limit on rows."""
 
 
-class Effects(Protocol):
+class Decomposition(Protocol):
     """Parts of a partial dependence at the rows, each up to a constant."""
 
     def main(self, feature: int) -> Floats: ...
@@ -88,7 +88,7 @@ def h_triples(
     return _table(predictor, lines, ["feature_a", "feature_b", "feature_c"], len(X))
 
 
-class _GeneralEffects:
+class _ByDefinition:
     """From the definition: each distinct combination of values is given to every row."""
 
     def __init__(self, predictor: Predictor, X: Floats, shares: Floats) -> None:
@@ -112,9 +112,9 @@ class _GeneralEffects:
         return mean_output(self.held, features, points[first], self.shares)[place]
 
 
-def _effects(predictor: Predictor, X: Floats, shares: Floats) -> Effects:
+def _effects(predictor: Predictor, X: Floats, shares: Floats) -> Decomposition:
     if predictor.ensemble is None:
-        return _GeneralEffects(predictor, X, shares)
+        return _ByDefinition(predictor, X, shares)
     from secondline.trees.dependence import Background
 
     return Background(predictor.ensemble, X, shares)
