@@ -52,7 +52,7 @@ class FirstLayer:
         with np.errstate(invalid="ignore"):
             total = np.dot(np.where(gaps, 0, values) if len(gapped) else values, self.slopes[chosen])
         total += self.shifts[chosen].sum(axis=0)
-        for place in gapped:
+        for place in gapped.tolist():
             total[gaps[:, place]] += self.when_missing[chosen[place]]
         for place, column in enumerate(columns):
             if column in self.levels:

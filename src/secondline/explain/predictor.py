@@ -81,12 +81,6 @@ class Predictor:
             return network.means(network.scores(X))
         return _in_batches(self.model.predict, X)
 
-    def margin(self, X: Floats) -> Floats:
-        """The same on the scale of the task's link: log-odds for a binary task."""
-        if self.task.name == "binary" and self.link == "logit":
-            return self.output(X)
-        return self.task.link(self.predict(X))
-
     def output(self, X: Floats) -> Floats:
         if self.ensemble is not None:
             return _in_batches(self.ensemble.sum, X)
