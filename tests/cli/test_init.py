@@ -80,6 +80,6 @@ def test_dry_run_skips_reasons_that_nobody_asked_for(tmp_path, capsys):
 
 
 def test_dry_run_trains_nothing(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("secondline.case.case.fit_benchmark", lambda *_: pytest.fail("It trained."))
+    monkeypatch.setattr("secondline.case.preparation.fit_benchmark", lambda *_: pytest.fail("It trained."))
     dry_run(write_plan(tmp_path, {"train": "xgboost"}, path=BOOK))
     assert "xgboost, to be trained" in capsys.readouterr().out
