@@ -54,7 +54,7 @@ class Record:
         """Keep what a later reader needs of the checks that ran."""
         ran = [check for check in (*built_in_checks(), *own_checks) if check.name in self.outcome.results]
         self.kinds = kinds_of(ran) | self.kinds
-        self.own_drawings |= self.drawn.of_all(self.outcome, own_checks)
+        self.own_drawings |= Drawings().of_all(self.outcome, own_checks)
 
     def drawings(self) -> dict[str, Drawing]:
         """The charts of every check that ran, by its name."""
