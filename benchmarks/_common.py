@@ -1,14 +1,18 @@
 """What the benchmarks share: the open data, a clock and a table."""
 
 import os
+import sqlite3
 import sys
 import time
+from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 import joblib
 import pandas as pd
 
 TAIWAN_TARGET = "default.payment.next.month"
+COMMAND = [sys.executable, "-c", "from secondline.cli.app import main; main()"]
 
 
 def open_data(name):
@@ -39,6 +43,14 @@ def seconds(work, repeats=1):
         work()
         times.append(clock() - start)
     return min(times)
+
+
+def task_span(workspace):
+    """The seconds from the start of a workspace's first Prefect task to the end of its last, and their number."""
+    with closing(sqlite3.connect(workspace / ".secondline/prefect/prefect.db")) as database:
+        *ends, tasks = database.execute("select min(start_time), max(end_time), count(*) from task_run").fetchone()
+    first, last = map(datetime.fromisoformat, ends)
+    return (last - first).total_seconds(), tasks
 
 
 def print_table(header, lines):

@@ -5,6 +5,7 @@ module in `peers/` maps check names to contests. Both sides run once on a small 
 """
 
 import argparse
+import gc
 import importlib
 import pkgutil
 import warnings
@@ -21,6 +22,13 @@ def contests():
         yield from importlib.import_module(f"peers.{module.name}").CONTESTS
 
 
+def steadily(timed):
+    """The best of three where one try takes under a fifth of a second, in which a pause would decide the race."""
+    gc.collect()
+    first = timed()
+    return first if first > 0.2 else min(first, timed(), timed())
+
+
 def race(contest, made):
     case = made.case(**contest.case)
 
@@ -30,10 +38,10 @@ def race(contest, made):
         if done.status != "done":
             raise RuntimeError(f"{contest.check} was {done.status}: {done.reason}")
 
-    ours_took = seconds(ours)
+    ours_took = steadily(lambda: seconds(ours))
     with warnings.catch_warnings(action="ignore"):
         theirs = contest.prepare(made)
-        return ours_took, theirs() if contest.times_itself else seconds(theirs)
+        return ours_took, steadily(theirs if contest.times_itself else lambda: seconds(theirs))
 
 
 def lines(options):

@@ -13,9 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from _common import print_table, write_taiwan
+from _common import COMMAND, print_table, task_span, write_taiwan
 
-COMMAND = [sys.executable, "-c", "from secondline.cli.app import main; main()"]
 REFIT_STAGES = "generalization,gdf"
 
 # The checks alone, with no server, report or MLflow run.
@@ -82,6 +81,9 @@ def lines(folder, only):
         yield line("Refit stages, two workers", two)
         one, alone = flow("one", 1, "--stage", REFIT_STAGES)
         yield line("Refit stages, one worker", one, one / two, "at least 1.7", one / two >= 1.7, alone == metrics)
+        two, one = (task_span(folder / each)[0] for each in ("two", "one"))
+        yield line("From their first task to their last, two workers", two)
+        yield line("The same, one worker", one, one / two, "at least 1.7", one / two >= 1.7)
 
 
 def main():

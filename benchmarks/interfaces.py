@@ -20,12 +20,11 @@ from pathlib import Path
 
 import httpx
 import psutil
-from _common import print_table
+from _common import COMMAND, print_table
 from _studies import MODELS, SHAPES, study
 
 from secondline.models.benchmarks import DEFAULT_BENCHMARKS
 
-COMMAND = [sys.executable, "-c", "from secondline.cli.app import main; main()"]
 IN_PYTHON = """
 import json, pickle
 from pathlib import Path

@@ -15,7 +15,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
-from _common import TAIWAN_TARGET, print_table, write_taiwan
+from _common import COMMAND, TAIWAN_TARGET, print_table, write_taiwan
 from _evidently import evidently_seconds
 
 
@@ -149,7 +149,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         theirs = whole_process(folder, Path(__file__).resolve(), write_taiwan(folder).parent)
-        ours = whole_process(folder, "-c", "from secondline.cli.app import main; main()", "run", "plan.yaml")
+        ours = whole_process(folder, *COMMAND[1:], "run", "plan.yaml")
     print_table(["Script, s", "secondline, s", "Ratio", "Target"], [(theirs, ours, theirs / ours, "2")])
 
 

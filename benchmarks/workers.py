@@ -8,18 +8,16 @@ by side, and workers that start at no extra cost.
 import argparse
 import heapq
 import json
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
 
 import yaml
-from _common import print_table, write_taiwan
+from _common import COMMAND, print_table, task_span, write_taiwan
 from _studies import MODELS, SHAPES, study
 
 from secondline.charts import still
@@ -32,7 +30,6 @@ from secondline.pipeline.validation import prepare
 from secondline.pipeline.workspace import Workspace
 from secondline.report.drawing import draw
 
-COMMAND = [sys.executable, "-c", "from secondline.cli.app import main; main()"]
 WORKERS = (1, 2, 8, 32, 128)
 
 
@@ -52,17 +49,15 @@ def measure(plan):
     folder, start = plan.parent, time.time()
     subprocess.run([*COMMAND, "run", plan.name, "--workers", "1"], cwd=folder, check=True, capture_output=True)
     seconds = time.time() - start
-    with closing(sqlite3.connect(folder / ".secondline/prefect/prefect.db")) as database:
-        *ends, tasks = database.execute("select min(start_time), max(end_time), count(*) from task_run").fetchone()
-    first, last = (datetime.fromisoformat(each).replace(tzinfo=UTC).timestamp() for each in ends)
+    span, tasks = task_span(folder)
     # They would count as a team's own modules, which are part of every key in the cache.
     del sys.modules["_common"], sys.modules["_studies"]
     request = Request(plan)
     dispatcher = Dispatcher(prepare(request, request.read(), Workspace(folder), date.today()), folder)
     assert not dispatcher.waiting, "A task of the run failed."
     work = sum(receipt.seconds for receipt in dispatcher.schedule.receipts.values())
-    per_task = (last - first - work) / tasks
-    return Measured(dispatcher, seconds, seconds - (last - first), per_task, dict(chart_seconds(dispatcher)))
+    per_task = (span - work) / tasks
+    return Measured(dispatcher, seconds, seconds - span, per_task, dict(chart_seconds(dispatcher)))
 
 
 def chart_seconds(dispatcher):

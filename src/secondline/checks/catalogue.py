@@ -3,6 +3,7 @@
 import pkgutil
 import runpy
 from collections.abc import Iterable, Sequence
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,14 +16,20 @@ from secondline.core.finding import Kind
 
 
 def built_in_checks(stages: Iterable[str] = STAGES) -> list[Check]:
+    wanted = set(stages)
+    return [check for check in _every_check() if check.stage in wanted]
+
+
+@cache
+def _every_check() -> tuple[Check, ...]:
     checks = []
-    for stage in stages:
+    for stage in STAGES:
         package = find_spec(f"{__package__}.{stage}")
         for module in pkgutil.iter_modules(package.submodule_search_locations or []) if package else ():
             check = getattr(import_module(f"{__package__}.{stage}.{module.name}"), "CHECK", None)
             if check is not None:
                 checks.append(check)
-    return sorted(checks, key=lambda check: (list(STAGES).index(check.stage), check.order, check.name))
+    return tuple(sorted(checks, key=lambda check: (list(STAGES).index(check.stage), check.order, check.name)))
 
 
 def load_check(path: Path) -> Check:
