@@ -234,5 +234,7 @@ def test_very_many_names_are_packed_and_still_reach_the_model():
     column = pickle.loads(pickle.dumps(first.schema))["loan"]
     assert list(column.levels) == names.dropna().tolist() and column.spell(column.code_of("é-9")) == "é-9"
     assert sample_fingerprint(first.test) == sample_fingerprint(second.samples["later"])
+    unpacked = Case(lambda X: np.zeros(len(X)), train=frame[:50], test=frame[110_000:130_000], target="y")
+    assert sample_fingerprint(first.test) == sample_fingerprint(unpacked.test)
     renamed = case(frame[110_000:130_000].replace("é-110001", "e-110001"), frame[130_000:])
     assert sample_fingerprint(first.test) != sample_fingerprint(renamed.test)

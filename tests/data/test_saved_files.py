@@ -131,6 +131,20 @@ def test_a_firm_called_total_is_no_total(last, applicants, kept, tmp_path):
     assert len(table(tmp_path, text, Wanted(empty_rows=applicants)).frame) == 3 + kept
 
 
+@pytest.mark.parametrize(
+    ("amounts", "closing"),
+    [
+        (['"1,200.00"'] * 3, ['Total,EUR,"3,600.00"']),
+        (["20", "30", "40"], ["Subtotal,EUR,90", "Grand total,EUR,90"]),
+        (["20", "30", "40"], ["Subtotal,EUR,70", "Total,EUR,90"]),
+        (["-20", "-30", "-40"], ["Total,EUR,-90"]),
+    ],
+)
+def test_a_total_is_skipped_though_it_repeats_a_label(amounts, closing, tmp_path):
+    rows = [f"{name},EUR,{amount}" for name, amount in zip("ABC", amounts, strict=True)]
+    assert len(table(tmp_path, lines("loan,currency,amount", *rows, *closing)).frame) == 3
+
+
 def write_zip(path):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("book.csv", TEXT)

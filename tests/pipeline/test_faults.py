@@ -144,3 +144,20 @@ def test_what_cannot_work_is_refused_in_one_line_before_any_server_starts(tmp_pa
     study.set(data=study.plan["data"] | {"target": "bda"})
     assert len(study.run(status=2).splitlines()) == 1
     assert not (tmp_path / ".secondline/prefect/prefect.db").exists() and not (tmp_path / "out").exists()
+
+
+def test_a_model_that_sets_a_variable_and_forks_on_loading_is_the_same_in_the_workers(tmp_path):
+    study = Study(tmp_path, model={"function": "score.py:score", "features": ["income", "debt"]})
+    (tmp_path / "score.py").write_text(
+        "import os, time\n"
+        "os.environ['BASE_RATE'] = '0.3'\n"
+        "command = os.getpid()\n"
+        "if not os.fork():\n"
+        "    while os.getppid() == command: time.sleep(0.05)\n"
+        "    os._exit(0)\n"
+        "def score(rows): return [float(os.environ.get('BASE_RATE', 0.9))] * len(rows)\n"
+    )
+    study.add_check("data.same", "assert context.case.model.score(context.case.test)[0] == 0.3")
+    with study.start_run() as running:
+        running.finish(0, within=120)
+    assert study.results()["stages"]["data"]["status"] == "done"

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from secondline.api.explained import Explained, Features, Scale, require_choice, require_count
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, draw_rows
 from secondline.core.errors import BadInput
 from secondline.explain import interactions
 from secondline.explain.association import Association
@@ -97,7 +97,7 @@ def ice(
     grids, chosen = _grids(given, features, grid), np.arange(len(given.X))
     if rows is not None:
         require_count("rows", rows, 1, MOST_ICE_LINES)
-        chosen = np.sort(given.rng.permutation(chosen)[:rows])
+        chosen = draw_rows(chosen, rows, given.rng)
     if (lines := len(chosen) * sum(map(len, grids.values())) * len(given.outputs)) > MOST_ICE_LINES:
         raise BadInput(
             f"The table would have {lines:,} lines, above {MOST_ICE_LINES:,}. Name `features`, or set `rows`."

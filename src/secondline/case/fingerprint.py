@@ -4,6 +4,8 @@ import hashlib
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from secondline.case.case import Case
 from secondline.core.packed import PackedTexts
@@ -18,10 +20,14 @@ def sample_fingerprint(sample: Sample) -> str:
         if column.categorical:
             values, used = pd.factorize(values)
             if isinstance(column.levels, PackedTexts):
-                for ends_or_text in column.levels.array.take(used.astype(int)).buffers()[1:]:
-                    content.update(ends_or_text)
+                texts = column.levels.array.take(used.astype(int)).cast(pa.large_string())
             else:
                 levels = [column.levels[code] for code in used.astype(int).tolist()]
+                texts = pa.array([each for each in levels if isinstance(each, str)], pa.large_string())
+                levels = levels if len(texts) < len(levels) else []
+            lengths = pc.binary_length(texts).to_numpy()
+            content.update(lengths.data)
+            content.update(memoryview(texts.buffers()[2] or b"")[: lengths.sum()])
         content.update(repr((column.name, column.kind, levels)).encode())
         content.update(np.ascontiguousarray(values).data)
     for array in (sample.y, sample.weights):

@@ -1,4 +1,4 @@
-"""Names for array types, and a sort for codes."""
+"""Names for array types, a sort for codes, and a random draw of rows."""
 
 from typing import Any, TypeAlias
 
@@ -18,3 +18,10 @@ def stable_order(values: Floats) -> Ints:
         short = values.astype(np.int16)
     # NumPy sorts short integers by radix, which is ten times as fast.
     return np.argsort(short if np.array_equal(short, values) else values, kind="stable")
+
+
+def draw_rows(rows: int | Ints, most: int, rng: np.random.Generator) -> Ints:
+    """At most so many of these positions, or of those below a count, at random and in ascending order."""
+    count = len(rows) if isinstance(rows, np.ndarray) else int(rows)
+    chosen = np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
+    return rows[chosen] if isinstance(rows, np.ndarray) else chosen

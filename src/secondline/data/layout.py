@@ -16,7 +16,7 @@ from secondline.core.labels import name_key, trimmed
 from secondline.core.words import counted
 from secondline.data.dates import looks_like_date
 from secondline.data.limits import require_width
-from secondline.data.numbers import NO_NUMBER, marks_that_fit
+from secondline.data.numbers import NO_NUMBER, Numerals, marks_that_fit
 from secondline.data.options import Format, Wanted
 
 HEAD_ROWS = 120
@@ -24,6 +24,7 @@ HEAD_ROWS = 120
 UNNAMED = "Unnamed: "
 """As pandas names a column without a heading, since a model may have been fitted on one."""
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum)\W*", re.IGNORECASE)
+_ALSO_NAMES = ("total", "sum")
 _FOOTER_ROWS = 10
 Grid = Sequence[Sequence[str]]
 
@@ -198,21 +199,31 @@ def _footer(table: pa.Table, empty: np.ndarray, keep_whole_rows: bool) -> np.nda
         remark = len(cells) == 1 and table.num_columns > 2 and " " in first.strip() and not marks_that_fit(first)
         if not (remark or _TOTAL.fullmatch(first.strip())):
             break
-        if not remark and _is_like_those_above(
-            cells[1:], position, keep_whole_rows and len(cells) == table.num_columns
-        ):
-            break
+        if first.strip().lower() in _ALSO_NAMES:
+            earlier = column[:position].cast(pa.string())
+            records = pc.invert(pc.match_substring_regex(earlier, rf"(?i)^\s*{_TOTAL.pattern}$").fill_null(False))
+            above = [(each[:position].filter(records), cell) for each, cell in cells[1:]]
+            if _is_like_those_above(above, keep_whole_rows and len(cells) == table.num_columns):
+                break
         footer[position] = True
     return footer
 
 
-def _is_like_those_above(cells: list[tuple[pa.ChunkedArray, Any]], position: int, whole: bool) -> bool:
+def _is_like_those_above(cells: list[tuple[pa.ChunkedArray, Any]], whole: bool) -> bool:
     """Such as the row of a firm called Total: it is whole or has a label from above, and no number is their sum."""
-    labelled = summed = False
-    for column, cell in cells:
-        above = column[:position]
-        if isinstance(cell, str):
-            labelled |= _is_words([cell], 0) and pc.index(above, cell).as_py() >= 0
-        elif type(cell) in (int, float) and (total := pc.sum(above).as_py()):
-            summed |= math.isclose(cell, total, rel_tol=0.01) and cell > pc.max(above).as_py()
-    return (whole or labelled) and not summed
+    labelled = any(
+        isinstance(cell, str) and _is_words([cell], 0) and pc.index(above, cell).as_py() >= 0 for above, cell in cells
+    )
+    return (whole or labelled) and not any(_is_sum(cell, above) for above, cell in cells)
+
+
+def _is_sum(cell: Any, above: pa.ChunkedArray) -> bool:
+    if type(cell) in (int, float):
+        readings = [np.append(above.to_numpy(), cell).astype(float)]
+    elif isinstance(cell, str) and (marks := marks_that_fit(cell)):
+        texts = pc.utf8_trim_whitespace(pa.concat_arrays([*above.chunks, pa.array([cell], above.type)]).drop_null())
+        readings = [Numerals.of(texts).values(mark, percent_as_fraction=False) for mark in marks]
+    else:
+        return False
+    sums = ((each[-1], np.nansum(each[:-1]), np.nanmax(np.abs(each[:-1]), initial=0)) for each in readings)
+    return any(math.isclose(last, total, rel_tol=0.01) and abs(last) > largest for last, total, largest in sums)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from secondline.core.arrays import Floats, Ints, Rows
+from secondline.core.arrays import Floats, Ints, Rows, draw_rows
 from secondline.core.schema import Schema
 from secondline.stats.design import Design
 
@@ -62,7 +62,7 @@ class Sample:
 
     def at_most(self, count: int, rng: np.random.Generator) -> "Sample":
         """A random subset in the original order, or all rows. A check that samples says so in its notes."""
-        return self if len(self) <= count else self.take(np.sort(rng.choice(len(self), count, replace=False)))
+        return self if len(self) <= count else self.take(draw_rows(len(self), count, rng))
 
     def join(self, other: "Sample", name: str) -> "Sample":
         """These rows followed by the other sample's."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from secondline.core.arrays import Floats, Ints
+from secondline.core.arrays import Floats, Ints, draw_rows
 from secondline.core.words import percent
 
 PREDICTIONS = 20_000_000
@@ -17,9 +17,7 @@ def shares_of(weights: Floats | None, rows: int) -> Floats:
 def affordable_rows(weights: Floats, most: float, rng: np.random.Generator | None) -> Ints:
     """The positions of all rows that have weight, or of a random `most` of them."""
     rows = np.flatnonzero(weights > 0)
-    if len(rows) <= max(most, FEWEST_ROWS):
-        return rows
-    return np.sort((rng or np.random.default_rng(0)).choice(rows, max(int(most), FEWEST_ROWS), replace=False))
+    return draw_rows(rows, max(int(min(most, len(rows))), FEWEST_ROWS), rng or np.random.default_rng(0))
 
 
 def affordable(
@@ -33,7 +31,10 @@ def affordable(
 
 def sampling_error(rows: float) -> str:
     """A sentence for a note on a sample of this many rows."""
-    return f"An average over them has a standard error of about {percent(rows**-0.5)} of the spread between rows."
+    return (
+        f"An average over {rows:,.0f} independent, equally weighted rows has a standard error of "
+        f"{percent(rows**-0.5)} of the spread between rows."
+    )
 
 
 def spread_evenly(mass: Floats, count: int, rng: np.random.Generator) -> Ints:

@@ -57,7 +57,7 @@ class Perceptron:
     def checked(cls, model: Model, X: Floats) -> "Perceptron | None":
         """None unless the model is of this kind, and this matches it on real rows and on shuffled ones."""
         final = _weighted_estimator(model)
-        if library_of(final) != "sklearn" or not (hasattr(final, "coefs_") or hasattr(final, "coef_")):
+        if network_of(model) is None and not (library_of(final) == "sklearn" and hasattr(final, "coef_")):
             return None
         real = X[:: -(-len(X) // CHECKED_ROWS)]
         rows = np.vstack([real, np.random.default_rng(0).permuted(real, axis=0)])

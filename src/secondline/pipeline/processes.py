@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import time
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,13 +35,14 @@ class Standby:
     process: psutil.Process
     orders: IO[bytes]
     log: Path
+    env: dict[str, str]
 
     def begin(self, *arguments: object) -> psutil.Process:
-        """Have it call its program's `main`."""
+        """Have it call its program's `main`, with any variables that the model's code has set here meanwhile."""
         self.log.parent.mkdir(parents=True, exist_ok=True)
         # Whoever waits for it will say that it has ended.
         with suppress(BrokenPipeError), self.orders:
-            pickle.dump((self.log, arguments), self.orders)
+            pickle.dump((self.log, dict(os.environ) | self.env, arguments), self.orders)
         return self.process
 
 
@@ -59,6 +59,9 @@ class ProcessGroup:
             stderr=subprocess.DEVNULL,
             process_group=0,
         )
+        # A process that a model forks, such as a pool's, would otherwise keep the pipe open and the group alive.
+        assert self._warden.stdin
+        os.register_at_fork(after_in_child=self._warden.stdin.close)
 
     def __enter__(self) -> Self:
         return self
@@ -80,7 +83,7 @@ class ProcessGroup:
     def stand_by(self, program: str, env: Mapping[str, str] | None = None, pass_fds: Sequence[int] = ()) -> Standby:
         silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         member = self._spawn([standby.__name__, program], env, stdin=subprocess.PIPE, pass_fds=pass_fds, **silent)
-        return Standby(member, member.stdin, self.log)
+        return Standby(member, member.stdin, self.log, dict(env or {}))
 
     def fork(self, program: str) -> Standby:
         """As `stand_by`, but it inherits what is imported here. Call it before any thread or any user's code runs."""
@@ -93,13 +96,11 @@ class ProcessGroup:
                 os.close(writing)
                 self._join_as_fork()
                 standby.stand_by(program, os.fdopen(reading, "rb"))
-            except Exception:
-                traceback.print_exc()
             finally:
                 os._exit(1)
         os.close(reading)
         self._members.append(psutil.Process(pid))
-        return Standby(self._members[-1], os.fdopen(writing, "wb"), self.log)
+        return Standby(self._members[-1], os.fdopen(writing, "wb"), self.log, {})
 
     def wait_until(self, ready: Callable[[], object], member: psutil.Process, what: str) -> None:
         deadline = time.monotonic() + START_SECONDS
@@ -118,8 +119,6 @@ class ProcessGroup:
 
     def _join_as_fork(self) -> None:
         os.setpgid(0, self._warden.pid)
-        assert self._warden.stdin
-        self._warden.stdin.close()
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         with open(os.devnull, "r+b") as nothing:
             for stream in range(3):

@@ -44,6 +44,7 @@ def opened_run(
     results = workspace.root / "results" / metric_key(validation.plan.name)
     require_writable(workspace.state, "The workspace")
     require_writable(out or results, "The result folder")
+    workspace.trim_logs()
     with workspace.claim(group.log.stem) as folder, group:
         run = Run(validation, folder, group, cluster, out or results / folder.name, progress)
         try:
@@ -58,7 +59,6 @@ def opened_run(
                 ) from error
             raise
     trim(workspace, limit)
-    workspace.trim_logs()
 
 
 def require_writable(folder: Path, what: str) -> None:

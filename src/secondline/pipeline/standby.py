@@ -3,6 +3,7 @@
 import os
 import pickle
 import sys
+import traceback
 from contextlib import suppress
 from importlib import import_module
 from typing import BinaryIO
@@ -15,11 +16,17 @@ def stand_by(program: str, orders: BinaryIO) -> None:
     # An import that fails here fails again below, where the log takes its traceback.
     with lasting_objects(), suppress(Exception):
         import_module(program)
-    log, arguments = pickle.load(orders)
+    log, environment, arguments = pickle.load(orders)
+    os.environ.update(environment)
     with log.open("ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
-    import_module(program).main(*arguments)
+    try:
+        import_module(program).main(*arguments)
+    except Exception:
+        traceback.print_exc()
+        # An ordinary exit would wait for the processes that the program has started.
+        os._exit(1)
 
 
 if __name__ == "__main__":

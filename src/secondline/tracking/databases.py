@@ -59,7 +59,7 @@ def setting_up(database: Path, blank: Blank) -> Iterator[bool]:
 def _copy(source: Path, target: Path, afterwards: str = "") -> None:
     with (
         replacing(target) as scratch,
-        closing(sqlite3.connect(source)) as original,
+        closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)) as original,
         closing(sqlite3.connect(scratch)) as copy,
     ):
         original.backup(copy)

@@ -59,3 +59,20 @@ def test_beyond_most_rows_a_benchmark_is_fitted_to_a_sample_and_the_checks_say_s
     assert outcome.metrics["gdf.benchmark.linear.total"] == pytest.approx(6, abs=0.5)
     for table in (freedom.tables["models"], overfitting.tables["models"]):
         assert table.filter(like="train").to_numpy() == pytest.approx(1e12, rel=0.35)
+
+
+@pytest.mark.parametrize("name", DEFAULT_BENCHMARKS)
+def test_a_class_too_rare_to_be_drawn_for_tuning_is_kept(name, monkeypatch):
+    monkeypatch.setattr("secondline.models.benchmarks.search.MOST_TUNING_ROWS", 100)
+    frame = study("multiclass", 3000).drop(columns="w")
+    frame.loc[:4, "y"] = "aa"
+    case = sl.Case(name, train=frame[:2800], test=frame[2800:], target="y")
+    assert case.predictions["train"][:5, case.task.classes.index("aa")].min() > 0
+
+
+def test_a_network_refitted_without_a_class_predicts_the_others():
+    frame = study("multiclass")
+    case = sl.Case("ffnn", train=frame[:600], test=frame[600:], target="y", weight="w")
+    assert case.model.refit(case.train.take(case.train.y == 2)).score(case.test)[:, 2].mean() > 0.9
+    tuned = fit_benchmark("ffnn", case.train.take(case.train.y > 0), case.benchmark_features, case.task, 0).model
+    assert tuned.score(case.test)[:, 1:].sum(axis=1) == pytest.approx(1)

@@ -9,7 +9,7 @@ from pydantic import Field
 from secondline.case.case import Case
 from secondline.checks.shared.predictor import PREDICTOR
 from secondline.checks.step import Context, Resource
-from secondline.core.arrays import Floats, Mask
+from secondline.core.arrays import Floats, Mask, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.estimate import Estimate
 from secondline.core.result import Result
@@ -72,7 +72,7 @@ def measure(context: Context[DeclinedSettings]) -> Declined:
     if not len(every):
         raise NotApplicable("The threshold declines no test row.")
     most = context.settings.rows or (ROWS_FOR_TREES if predictor.ensemble else ROWS)
-    rows = np.sort(context.rng("rows").permutation(every)[:most])
+    rows = draw_rows(every, most, context.rng("rows"))
     sample = case.test.take(rows)
     reasoner = reasoner_of(context, context.settings.references)
     reasons = reasoner.reasons(sample.matrix(predictor.schema))

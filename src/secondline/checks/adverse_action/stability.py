@@ -10,7 +10,7 @@ from secondline import charts
 from secondline.checks.adverse_action.declined import DECLINED, reasoner_of
 from secondline.checks.shared.predictor import PREDICTOR
 from secondline.checks.step import Check, Context
-from secondline.core.arrays import Ints
+from secondline.core.arrays import Ints, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.estimate import Estimate
 from secondline.core.finding import Kind
@@ -67,7 +67,7 @@ def measure(context: Context[StabilitySettings]) -> Result:
     reasoner = reasoner_of(context, declined.most_references)
     own, design, result = declined.reasons, declined.sample.design, declined.result()
     most = context.settings.rows or (ROWS_FOR_TREES if reasoner.predictor.ensemble else ROWS)
-    rows = np.sort(context.rng("rows").permutation(len(own.X))[:most])
+    rows = draw_rows(len(own.X), most, context.rng("rows"))
     if len(rows) < len(own.X):
         result.rows = len(rows)
         result.notes.append(f"This check uses a random {len(rows):,} of the {len(own.X):,} explained rows.")

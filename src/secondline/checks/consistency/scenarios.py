@@ -13,7 +13,7 @@ from secondline.checks.consistency.probe import FEWEST_ROWS, one_score
 from secondline.checks.consistency.what_if import Scenario
 from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Check, Context
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, draw_rows
 from secondline.core.errors import BadInput, NotApplicable
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion, metric_key
@@ -46,7 +46,7 @@ def measure(context: Context[ScenarioSettings]) -> Result:
         rows = np.flatnonzero(scenario.applies(case.test))
         if len(rows) > (most := context.settings.rows):
             result.notes.append(sampling_note(most, len(rows), f"'{scenario.name}'"))
-            rows = np.sort(context.rng(scenario.name).choice(rows, most, replace=False))
+            rows = draw_rows(rows, most, context.rng(scenario.name))
         thin += [scenario.name] * (len(rows) < FEWEST_ROWS)
         if not len(rows):
             continue

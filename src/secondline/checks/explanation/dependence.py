@@ -10,7 +10,7 @@ from pydantic import Field
 from secondline.charts import Chart, explanations
 from secondline.checks.explanation.subject import NEEDS, Study
 from secondline.checks.step import Check, Context
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, draw_rows
 from secondline.core.result import Result
 from secondline.core.settings import Settings
 from secondline.explain.dependence import grid_of
@@ -36,7 +36,7 @@ def measure(context: Context[DependenceSettings]) -> Result:
     # The engine gives every feature for the price of one.
     points = grids(shown if study.predictor.ensemble is None else study.subject.leading, settings.grid)
     every = study.effects(lambda effects: effects.partial_dependence(points, study.subject.association))
-    rows, coarse = np.sort(study.rng.permutation(len(study.X))[:ICE_ROWS]), grids(shown[:ICE_FEATURES], ICE_POINTS)
+    rows, coarse = draw_rows(len(study.X), ICE_ROWS, study.rng), grids(shown[:ICE_FEATURES], ICE_POINTS)
 
     def curves(effects: Effects) -> pd.DataFrame:
         table = effects.ice(coarse, rows)

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
 from pydantic import Field
 
 from secondline.charts import Chart, explanations
 from secondline.checks.step import Check, Context
+from secondline.core.arrays import draw_rows
 from secondline.core.result import Result
 from secondline.core.settings import Settings
 from secondline.explain.projection import Method, prediction_map
@@ -23,7 +23,7 @@ def measure(context: Context[MapSettings]) -> Result:
     case, settings = context.case, context.settings
     schema, rows = (
         case.model.schema.without(case.private),
-        np.sort(context.rng().permutation(len(case.test))[: settings.rows]),
+        draw_rows(len(case.test), settings.rows, context.rng()),
     )
     sample, means = case.test.take(rows), case.predictions["test"][rows]
     y = sample.y if sample.has_outcomes else None

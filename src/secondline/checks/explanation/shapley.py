@@ -6,6 +6,7 @@ import pandas as pd
 from secondline.charts import Chart, explanations
 from secondline.checks.explanation.subject import NEEDS, Study
 from secondline.checks.step import Check, Context
+from secondline.core.arrays import draw_rows
 from secondline.core.estimate import Estimate
 from secondline.core.result import Result, metric_key
 from secondline.core.settings import Settings
@@ -30,7 +31,7 @@ def measure(context: Context[Settings]) -> Result:
         each: baseline_shap(each, X, X, weights=design.weights, budget=budget, rng=study.rng) for each in study.outputs
     }
     effects = study.table(lambda each: shapley_effects(found[each], list(players), design))
-    dotted, shown = np.sort(study.rng.permutation(len(X))[:DOTTED_ROWS]), study.subject.leading[:DOTTED_FEATURES]
+    dotted, shown = draw_rows(len(X), DOTTED_ROWS, study.rng), study.subject.leading[:DOTTED_FEATURES]
     ranks = {
         j: np.nan if study.schema[j].categorical else mid_ranks(study.schema[j], X[:, j], design.shares)[dotted]
         for j in shown

@@ -98,7 +98,8 @@ def measure(context: Context[SurrogateSettings]) -> Result:
     within = " of the chosen subset" * bool(settings.subset)
     result.notes.append(
         f"Fitted to the {study.predictor.scale} on {source}{within}. "
-        f"Fidelity is R² against the model on {len(held_out):,} other test rows."
+        f"Fidelity is R² against the model on {len(held_out):,} other test rows. Where there are more rows, "
+        "these are drawn at random, and the intervals are those of the rows used."
     )
     return result
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from secondline.checks.fairness.groups import GROUPS
 from secondline.checks.fairness.partition import Group, Partition
 from secondline.checks.step import Context, Resource
-from secondline.core.arrays import Floats, Ints
+from secondline.core.arrays import Floats, Ints, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.estimate import Estimate
 from secondline.core.settings import Settings
@@ -53,7 +53,7 @@ class Associations:
 def measure(context: Context[AssociationSettings]) -> Associations:
     case, groups = context.case, context.need(GROUPS)
     inputs = case.model.schema.without([*case.roles.protected, *case.private])
-    rows = np.sort(context.rng("rows").permutation(len(case.test))[: context.settings.most_rows])
+    rows = draw_rows(len(case.test), context.settings.most_rows, context.rng("rows"))
     sample = case.test.take(rows)
     design, folds = sample.design, sample.design.folds(FOLDS, context.rng("folds"))
     marks = {partition.name: memberships(partition, rows) for partition in groups.singles}

@@ -7,6 +7,7 @@ from pydantic import Field
 from secondline.checks import requirements
 from secondline.checks.fairness.groups import GROUPS, has_a_better_side
 from secondline.checks.step import Check, Context
+from secondline.core.arrays import draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion
@@ -36,7 +37,7 @@ def measure(context: Context[UseSettings]) -> Result:
     for partition in inputs:
         name, reference, rng = partition.name, partition.reference, context.rng(partition.name)
         rows = np.flatnonzero(~partition.members(reference))
-        rows = np.sort(rng.permutation(rows)[:most])
+        rows = draw_rows(rows, most, rng)
         sample, before = case.test.take(rows), case.predictions["test"][rows]
         X = sample.matrix(case.model.schema)
         donors = rng.choice(reference.rows, len(rows), p=reference.design.shares)

@@ -12,7 +12,7 @@ from secondline.case.case import Case
 from secondline.case.decision import Decision
 from secondline.checks.fairness.partition import FOUR_FIFTHS, Group, Partition
 from secondline.checks.step import Context, Resource
-from secondline.core.arrays import Floats, Ints, Mask
+from secondline.core.arrays import Floats, Ints, Mask, draw_rows
 from secondline.core.errors import BadInput, NotApplicable, nearest
 from secondline.core.result import Claim
 from secondline.core.settings import Settings
@@ -107,7 +107,7 @@ def measure(context: Context[GroupSettings]) -> Groups:
         limits.append(f"Only the first {MOST_INTERSECTIONS} of {len(crossed):,} intersections are examined.")
     every = some = np.arange(len(case.test))
     if crossed and len(every) > (most := settings.most_crossed_rows):
-        some = np.sort(context.rng("rows").choice(every, most, replace=False))
+        some = draw_rows(every, most, context.rng("rows"))
         limits.append(f"Intersections rest on {most:,} random test rows, and their intervals allow for that.")
     partitions = []
     for attributes in [*((name,) for name in names), *crossed[:MOST_INTERSECTIONS]]:

@@ -11,7 +11,7 @@ from secondline.checks.gdf.jitter import Jitter, task_to_jitter
 from secondline.checks.shared.benchmarks import BENCHMARKS
 from secondline.checks.shared.refit import REFIT, refit_or_skip
 from secondline.checks.step import Context, Part, Resource
-from secondline.core.arrays import Floats, Ints
+from secondline.core.arrays import Floats, Ints, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.estimate import Estimate
 from secondline.core.settings import Settings
@@ -83,7 +83,7 @@ def _workload(context: Context[RefitSettings]) -> int:
 
 
 def _rows(context: Context[RefitSettings]) -> Ints:
-    return np.sort(context.rng("rows").choice(len(context.case.train), _size(context), replace=False))
+    return draw_rows(len(context.case.train), _size(context), context.rng("rows"))
 
 
 def _jitter(context: Context[RefitSettings], name: str) -> tuple[Model, Jitter]:

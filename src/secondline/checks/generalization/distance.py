@@ -12,7 +12,7 @@ from secondline.checks.generalization.rivals import POOR_EXTRAPOLATION, RIVALS, 
 from secondline.checks.shared.geometry import GEOMETRY, Geometry
 from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Check, Context
-from secondline.core.arrays import Floats, Mask
+from secondline.core.arrays import Floats, Mask, draw_rows
 from secondline.core.result import Result, Suspicion, metric_key
 from secondline.core.settings import Settings
 from secondline.core.words import listed, number, percent, with_interval
@@ -41,7 +41,7 @@ def measure(context: Context[DistanceSettings]) -> Result:
     result = Result(notes=[f"Distance is to the nearest training rows, in {listed(geometry.leading.names)}."])
     tables = []
     for whole in [sample for sample in case.holdouts if sample.has_outcomes][:MOST_SAMPLES]:
-        rows = np.sort(context.rng(whole.name).permutation(len(whole))[: context.settings.most_rows])
+        rows = draw_rows(len(whole), context.settings.most_rows, context.rng(whole.name))
         if len(rows) < len(whole):
             result.notes.append(sampling_note(len(rows), len(whole), whole.name))
         sample = whole.take(rows)

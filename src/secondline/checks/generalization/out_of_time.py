@@ -14,7 +14,7 @@ from secondline.checks.generalization.holdouts import (
 from secondline.checks.generalization.study_check import study_check
 from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Context
-from secondline.core.arrays import Ints
+from secondline.core.arrays import Ints, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.lists import Names
 from secondline.data.sample import Sample
@@ -66,7 +66,7 @@ def _dated_rows(context: Context[TimeSettings], name: str, notes: list[str]) -> 
     if (total := sum(map(len, dated))) > most:
         notes.append(sampling_note(most, total, "dated"))
         rng = context.rng("dated")
-        dated = [np.sort(rng.choice(rows, round(len(rows) * most / total), replace=False)) for rows in dated]
+        dated = [draw_rows(rows, round(len(rows) * most / total), rng) for rows in dated]
     first, *others = (sample.take(rows) for sample, rows in zip(samples, dated, strict=True))
     return first.join(others[0], "dated") if others else first
 

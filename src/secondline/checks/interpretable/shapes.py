@@ -8,7 +8,7 @@ from secondline import charts
 from secondline.checks.interpretable.projection import Binned, Projection
 from secondline.checks.shared.challengers import CHALLENGERS
 from secondline.checks.step import Check, Context
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, draw_rows
 from secondline.core.result import Result, metric_key
 from secondline.core.settings import Settings
 from secondline.core.words import counted
@@ -28,7 +28,7 @@ class Shapes(Settings):
 
 def measure(context: Context[Shapes]) -> Result:
     case, challengers = context.case, context.need(CHALLENGERS)
-    rows = np.sort(context.rng("rows").permutation(len(case.test))[: context.settings.most_rows])
+    rows = draw_rows(len(case.test), context.settings.most_rows, context.rng("rows"))
     test, result = case.test.take(rows), Result(rows=len(rows))
     features = [Binned.of(test, column, BINS) for column in case.model.schema.without(case.private)]
     predictions = [case.predictions["test"][rows], *(each.predictions["test"][rows] for each in challengers.values())]

@@ -14,7 +14,7 @@ from secondline.checks.robustness.changes import by_repeat, distances, perturbed
 from secondline.checks.shared.benchmarks import BENCHMARKS
 from secondline.checks.shared.predictor import PREDICTOR
 from secondline.checks.step import Context, Part, Resource
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, draw_rows
 from secondline.core.errors import BadInput, NotApplicable
 from secondline.core.lists import Names
 from secondline.core.settings import Settings
@@ -60,7 +60,7 @@ class Setup:
     @classmethod
     def of(cls, case: Case, settings: PerturbationSettings, rng: np.random.Generator) -> "Setup":
         known = case.samples.get("train", case.test)
-        chosen = np.sort(rng.choice(len(known), min(len(known), REFERENCE_ROWS), replace=False))
+        chosen = draw_rows(len(known), REFERENCE_ROWS, rng)
         response = case.predictions[known.name][chosen]
         rows = rng.choice(len(case.test), min(len(case.test), settings.rows), replace=False)
         reference, sample = known.matrix(case.model.schema, chosen), case.test.take(rows)

@@ -14,12 +14,11 @@ from secondline.core.schema import Schema
 from secondline.core.settings import Settings
 from secondline.data.sample import Sample
 from secondline.models.benchmarks import fit_benchmark, title_of
-from secondline.models.benchmarks.search import Fitted
+from secondline.models.benchmarks.search import FEWEST_OF_A_CLASS, Fitted, with_every_class
 from secondline.models.estimator import EstimatorModel
 
 FOLDS = 5
 FEWEST_ROWS = 50
-FEWEST_OF_A_CLASS = 5
 
 
 class FittingSettings(Settings):
@@ -71,7 +70,7 @@ def fit_part(context: Context[Any], part: Part) -> tuple[Fitted, Floats | None]:
     (name, fold), case = part, context.case
     rows, inputs = fitting_rows(case)
     offered = np.arange(len(rows)) if case.has_train else np.flatnonzero(_folds(context) != fold)
-    chosen = _at_most(context, rows, offered)
+    chosen = offered[with_every_class(rows.y[offered], case.task, context.settings.most_rows, context.rng("rows"))]
     used = rows if len(chosen) == len(rows) else rows.take(chosen)
     fitted = fit_benchmark(name, used, inputs, case.task, context.seed(name, fold), case.monotone)
     if not case.has_train:
@@ -97,17 +96,6 @@ def collect(context: Context[Any], names: tuple[str, ...]) -> dict[str, Benchmar
                 predictions["test"][folds == fold] = model.score(case.test.take(folds == fold))
         benchmarks[name] = Benchmark(name, first.model, predictions, first.settings, note if most < offered else "")
     return benchmarks
-
-
-def _at_most(context: Context[FittingSettings], rows: Sample, offered: Ints) -> Ints:
-    if len(offered) <= context.settings.most_rows:
-        return offered
-    chosen = np.sort(context.rng("rows").choice(offered, context.settings.most_rows, replace=False))
-    if not context.case.task.classifies:
-        return chosen
-    # A class too rare to be drawn would otherwise get a probability of zero.
-    rare = np.bincount(rows.y[chosen].astype(int), minlength=len(context.case.task.classes)) < FEWEST_OF_A_CLASS
-    return np.union1d(chosen, offered[rare[rows.y[offered].astype(int)]])
 
 
 def _folds(context: Context[Any]) -> Ints:

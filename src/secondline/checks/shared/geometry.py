@@ -7,7 +7,7 @@ import numpy as np
 
 from secondline.checks.shared.predictor import PREDICTOR
 from secondline.checks.step import Context, Resource
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.schema import Schema
 from secondline.data.sample import Sample
@@ -64,7 +64,7 @@ def _influence(context: Context[Any], known: Sample, inputs: Schema) -> Floats:
     """The root mean square change in the predictions from shuffling each input, or else from binning by it."""
     case, predictor = context.case, context.optional(PREDICTOR)
     if predictor is None:
-        rows = np.sort(context.rng("rows").permutation(len(known))[:SCALING_ROWS])
+        rows = draw_rows(len(known), SCALING_ROWS, context.rng("rows"))
         predictions, known = case.predictions[known.name][rows].reshape(len(rows), -1), known.take(rows)
         return np.array([_between_bins(Bins.fit(c, known.column(c.name)), known, predictions) for c in inputs])
     X = known.at_most(SHUFFLED_ROWS, context.rng("rows")).matrix(case.model.schema)

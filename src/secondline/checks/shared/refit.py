@@ -7,7 +7,7 @@ import numpy as np
 from secondline.case.case import Case
 from secondline.checks import requirements
 from secondline.checks.step import Context, Resource
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.words import number
 from secondline.data.sample import Sample
@@ -34,7 +34,7 @@ def measure(context: Context[Any]) -> str:
     """A sentence for the notes of the checks that rely on refits."""
     case, samples, own = context.case, [], {}
     for whole in (case.train, case.test):
-        rows = np.sort(context.rng(whole.name).permutation(len(whole))[:COMPARED_ROWS])
+        rows = draw_rows(len(whole), COMPARED_ROWS, context.rng(whole.name))
         samples.append(whole.take(rows))
         own[whole.name] = case.predictions[whole.name][rows]
     model = refit_or_skip(case.model, case.train)

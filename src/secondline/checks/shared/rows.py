@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from secondline.core.arrays import Floats, Ints, Rows
+from secondline.core.arrays import Floats, Ints, Rows, draw_rows
 from secondline.data.sample import Sample
 from secondline.explain.budget import sampling_error
 from secondline.stats.bias.fit import Problem, safe_margin
@@ -29,7 +29,7 @@ class Selection:
         total = int(np.sum(copies)) if counted else len(sample)
         if total <= most:
             return cls(np.repeat(np.arange(len(sample)), copies))
-        chosen = np.sort(rng.choice(total, most, replace=False))
+        chosen = draw_rows(total, most, rng)
         positions = np.searchsorted(np.cumsum(copies), chosen, side="right") if counted else chosen
         return cls(positions, sampling_note(most, total, sample.name))
 

@@ -13,7 +13,7 @@ from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Context, Resource
 from secondline.checks.uncertainty import methods
 from secondline.checks.uncertainty.methods import Bands
-from secondline.core.arrays import Floats, Ints, Mask
+from secondline.core.arrays import Floats, Ints, Mask, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.settings import Settings
 from secondline.core.words import counted, percent
@@ -81,7 +81,7 @@ def measure(context: Context[ConformalSettings]) -> Conformal:
         if len(sample) <= most:
             return np.arange(len(sample))
         sampling.append(sampling_note(most, len(sample), sample.name))
-        return np.sort(context.rng(sample.name).choice(len(sample), most, replace=False))
+        return draw_rows(len(sample), most, context.rng(sample.name))
 
     rows = rows_of(case.test)
     if (copies := _copies_of_training_rows(case, rows)).any():
@@ -146,7 +146,7 @@ def _intervals(context: Context[ConformalSettings], held: Sample, own: Floats, n
     if len(fitting) < FEWEST_QUANTILE_ROWS or math.isinf(conformal_quantile(held.y, level, held.design)):
         notes.append("The rows are too few for quantile regression.")
         return split
-    chosen = np.sort(context.rng("fitting").choice(len(fitting), min(len(fitting), MOST_QUANTILE_ROWS), replace=False))
+    chosen = draw_rows(len(fitting), MOST_QUANTILE_ROWS, context.rng("fitting"))
     notes.append(f"Quantiles of the residuals are fitted on {len(chosen):,} rows, from {source}.")
     spread = methods.ResidualQuantiles(case.features, fitting.take(chosen), fitted[chosen], level, context.seed())
     low, high = spread.ends(held, own)

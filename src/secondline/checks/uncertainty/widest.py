@@ -13,7 +13,7 @@ from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Check, Context
 from secondline.checks.uncertainty.calibration import CONFORMAL, Applied
 from secondline.checks.uncertainty.methods import TITLES
-from secondline.core.arrays import Floats, Mask
+from secondline.core.arrays import Floats, Mask, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion
@@ -65,9 +65,7 @@ def measure(context: Context[WidestSettings]) -> Result:
     if method == "split":
         raise NotApplicable("The rows are too few for intervals that differ in width.")
     halves = [conformal.calibration, conformal.evaluated["test"]]
-    rows = [
-        np.sort(context.rng(k).permutation(len(half.rows))[: context.settings.rows]) for k, half in enumerate(halves)
-    ]
+    rows = [draw_rows(len(half.rows), context.settings.rows, context.rng(k)) for k, half in enumerate(halves)]
     known, new = (
         Applied(half.sample.take(chosen), half.rows[chosen], half.predictions[chosen], {})
         for half, chosen in zip(halves, rows, strict=True)

@@ -29,7 +29,10 @@ class _Averaged:
 
         self._initialise(X, y)
         sizes = np.array([X.shape[1], *map(len, self.intercepts_)])
-        Y = y[:, None] == self.classes_[-sizes[-1] :] if is_classifier(self) else y[:, None]
+        Y = y[:, None]
+        if is_classifier(self):
+            # A single output is the chance of the second class, which is nil if there is none.
+            Y = (self.classes_[-sizes[-1] :] == Y) & (len(self.classes_) > 1)
         weights = np.ones(len(y)) if sample_weight is None else sample_weight / np.mean(sample_weight)
         rows = np.ascontiguousarray(X, np.float32), Y.astype(np.float32, "C"), weights.astype(np.float32)
         layers = zip(self.coefs_, self.intercepts_, strict=True)

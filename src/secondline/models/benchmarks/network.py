@@ -35,7 +35,7 @@ def _attempt(search: Search, ranks: bool, penalty: float) -> float:
     best, epochs = math.inf, 1
     for epoch, _ in zip(range(1, MOST_EPOCHS + 1), trial.epochs(X, y, search.weights), strict=False):
         if task.classifies:
-            predictions = trial.predict_proba(X_validation)[:, 1 if task.name == "binary" else slice(None)]
+            predictions = search.wrap(trial).predict(X_validation)
         else:
             predictions = scaler.inverse_transform(trial.predict(X_validation)[:, None])[:, 0]
         if (loss := search.loss(predictions)) < best * (1 - WORTHWHILE):

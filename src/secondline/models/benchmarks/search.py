@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, Ints, draw_rows
 from secondline.core.schema import Schema
 from secondline.data.sample import Sample
 from secondline.models.estimator import EstimatorModel, without_infinities
@@ -13,6 +13,16 @@ from secondline.stats.task import Task
 
 MOST_TUNING_ROWS = 100_000
 """Settings are chosen on at most this many rows. The final fit uses them all."""
+FEWEST_OF_A_CLASS = 5
+
+
+def with_every_class(y: Floats, task: Task, most: int, rng: np.random.Generator) -> Ints:
+    """About `most` random rows. A class too rare to be drawn keeps a few, or it would get a probability of zero."""
+    chosen = draw_rows(len(y), most, rng)
+    counts = np.bincount(y[chosen].astype(int), minlength=len(task.classes)) if task.classifies else np.array([])
+    for rare in np.flatnonzero(counts < FEWEST_OF_A_CLASS):
+        chosen = np.union1d(chosen, draw_rows(np.flatnonzero(y == rare), FEWEST_OF_A_CLASS, rng))
+    return chosen
 
 
 @dataclass(frozen=True)
@@ -29,7 +39,7 @@ class Search:
     def __init__(self, train: Sample, schema: Schema, task: Task, seed: int) -> None:
         self.train, self.schema, self.task, self.seed = train, schema, task, seed
         rng = np.random.default_rng(seed)
-        rows = train.at_most(MOST_TUNING_ROWS, rng)
+        rows = train.take(with_every_class(train.y, task, MOST_TUNING_ROWS, rng))
         held = rows.design.folds(5, rng, rows.y) == 0
         if task.classifies:
             held &= np.isin(rows.y, rows.y[~held])

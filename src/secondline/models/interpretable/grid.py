@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from secondline.core.arrays import Floats, Ints
+from secondline.core.arrays import Floats, Ints, draw_rows
 from secondline.models.interpretable import kernels
 from secondline.models.interpretable.axes import Axis, nested_axes
 from secondline.models.interpretable.effects import Additive, Effect, Term
@@ -77,7 +77,7 @@ class Grid:
 
     def sample(self, most: int) -> Ints:
         rows = len(self.problem)
-        return np.arange(rows) if rows <= most else np.sort(self.problem.rng.choice(rows, most, replace=False))
+        return draw_rows(rows, most, self.problem.rng)
 
     def places(self, rows: Ints) -> Floats:
         return self.all_places.take(rows, axis=1)

@@ -11,6 +11,7 @@ from prefect.server.api.server import create_app
 from prefect.server.database import provide_database_interface
 
 from secondline.pipeline.imports import lasting_objects
+from secondline.pipeline.programs.retrying import retrying
 from secondline.tracking.databases import Blank, setting_up
 
 
@@ -21,7 +22,7 @@ def main(descriptor: int, database: Path) -> None:
             if not (copied or (database.exists() and migrated.exists() and migrated.read_text() == __version__)):
                 asyncio.run(provide_database_interface().create_db())
             migrated.write_text(__version__)
-        app = create_app()
+        app = retrying(create_app())
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, timeout_keep_alive=60)
     uvicorn.Server(config).run([socket.socket(fileno=descriptor)])
     os._exit(0)
