@@ -30,6 +30,12 @@ docs: install
 	$(BIN)/python docs/generate.py
 	$(BIN)/python -m secondline.plan.json_schema > docs/plan.schema.json
 
-bench: install
+# Evidently does not import under pandas 3, so it has an environment of its own.
+.venv-evidently/.installed:
+	$(PYTHON) -m venv .venv-evidently
+	.venv-evidently/bin/python -m pip install --quiet evidently==0.7.23 "pandas<3" pyarrow
+	touch $@
+
+bench: install .venv-evidently/.installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[peers]"
-	for benchmark in benchmarks/[a-z]*.py; do $(BIN)/python $$benchmark || exit; done
+	PATH="$(abspath $(BIN)):$$PATH" EVIDENTLY_PYTHON="$(abspath .venv-evidently/bin/python)" benchmarks/all

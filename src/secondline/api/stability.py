@@ -13,6 +13,7 @@ from secondline.checks.gdf.estimation import FEWEST_REFITS, Slopes, default_budg
 from secondline.checks.gdf.jitter import Jitter, task_to_jitter
 from secondline.checks.robustness.changes import rppv_of_rows
 from secondline.core.errors import BadInput
+from secondline.core.runtime import one_blas_thread
 from secondline.data.sample import Sample
 from secondline.explain.predictor import Predictor
 from secondline.stats.design import Design
@@ -96,7 +97,8 @@ def generalized_df(
     jitter = Jitter(task_to_jitter(model, sample), sample, model.refit(sample).score(sample), seed)
     responses, wanted = list[np.ndarray](), FEWEST_REFITS
     while len(responses) < wanted:
-        responses += [jitter.response(model.refit(jitter.jittered(k))) for k in range(len(responses), wanted)]
+        with one_blas_thread():
+            responses += [jitter.response(model.refit(jitter.jittered(k))) for k in range(len(responses), wanted)]
         slopes = Slopes.of(jitter, model.schema, np.array(responses))
         wanted = slopes.refits_for(precision, most_refits or default_budget(len(sample)))
     leverage = pd.Series(slopes.leverage(), index=pd.DataFrame(X).index, name="leverage")

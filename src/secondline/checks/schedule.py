@@ -1,6 +1,8 @@
 """The graph of a validation: which units can run now, and what it all came to."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from secondline.case.case import Case
@@ -10,6 +12,7 @@ from secondline.checks.judge import judge
 from secondline.checks.stages import STAGES
 from secondline.checks.step import Check, Part, Resource
 from secondline.core.outcome import CheckOutcome, Outcome, StageOutcome, Status
+from secondline.core.runtime import one_blas_thread
 
 
 class Schedule:
@@ -47,8 +50,10 @@ class Schedule:
     def run_here(self) -> Outcome:
         """Run everything in this process, one unit after another."""
         while units := self.ready():
-            for unit in units:
-                self.finish(unit, execute(unit, self.case, self.agenda, self.store))
+            for are_parts, alike in groupby(units, lambda unit: unit.part is not None):
+                with one_blas_thread() if are_parts else nullcontext():
+                    for unit in alike:
+                        self.finish(unit, execute(unit, self.case, self.agenda, self.store))
         return self.outcome()
 
     def outcome(self) -> Outcome:

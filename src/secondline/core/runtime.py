@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import AbstractContextManager
 
 
 def derive_seed(seed: int, *names: object) -> int:
@@ -15,3 +16,10 @@ def threads() -> int:
     from joblib import cpu_count
 
     return int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or cpu_count())
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For fitting. NumPy's and SciPy's thread pools spin against each other, and double a logistic fit's time."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")

@@ -4,9 +4,8 @@ import warnings
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 
-from threadpoolctl import threadpool_limits
-
 from secondline.core.errors import BadInput, nearest
+from secondline.core.runtime import one_blas_thread
 from secondline.core.schema import Schema
 from secondline.data.sample import Sample
 from secondline.models.benchmarks.search import Fitted, Search
@@ -57,7 +56,7 @@ def fit_benchmark(
     module, _, function = _BENCHMARKS[name][1].partition(":")
     search = Search(train, schema, task, seed)
     tune = getattr(import_module(f"{__name__}.{module}"), function)
-    # Trials that fail to converge are only poor candidates. On matrices this narrow, more threads only hinder BLAS.
-    with warnings.catch_warnings(action="ignore"), threadpool_limits(1, "blas"):
+    # Trials that fail to converge are only poor candidates.
+    with warnings.catch_warnings(action="ignore"), one_blas_thread():
         tune(search)
         return search.finish()
