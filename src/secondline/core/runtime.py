@@ -1,8 +1,10 @@
 """Random streams and thread counts, so that figures do not depend on where work runs."""
 
+import gc
 import hashlib
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 
 def derive_seed(seed: int, *names: object) -> int:
@@ -23,3 +25,15 @@ def one_blas_thread() -> AbstractContextManager[object]:
     from threadpoolctl import threadpool_limits
 
     return threadpool_limits(1, "blas")
+
+
+@contextmanager
+def without_collector() -> Iterator[None]:
+    """For work that makes so many small objects that looking through them for garbage is much of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
+from secondline.core.runtime import without_collector
+
 _SHARED = ("prefect.task_engine", "prefect_dask", "sklearn.ensemble")
 _OWN = ("flow", "tasks", "worker")
 _FOR_WORKERS = ("lightgbm", "xgboost", "numba")
@@ -13,14 +15,11 @@ _FOR_WORKERS = ("lightgbm", "xgboost", "numba")
 @contextmanager
 def lasting_objects() -> Iterator[None]:
     """Imports make a million objects that never die. Spare the collector from looking at them, now and later."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        if was_on:
-            gc.enable()
+    with without_collector():
+        try:
+            yield
+        finally:
+            gc.freeze()
 
 
 def import_shared() -> None:

@@ -1,9 +1,7 @@
 """Run Great Expectations on a frame, and keep the counts only: it lists offending values by default."""
 
-import gc
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from secondline.core.errors import nearest
+from secondline.core.runtime import without_collector
 
 
 @dataclass(frozen=True)
@@ -25,20 +24,8 @@ class Verdict:
     raised: bool
 
 
-@contextmanager
-def _without_collector() -> Iterator[None]:
-    """The library makes so many small objects that looking through them for garbage takes a quarter of its time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
-
-
 @cache
-@_without_collector()
+@without_collector()
 def _library() -> Any:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     import great_expectations
@@ -78,7 +65,7 @@ def derived(type: str, **arguments: Any) -> Any:
     return _settled(type)(**arguments)
 
 
-@_without_collector()
+@without_collector()
 def validate(
     frame: pd.DataFrame, expectations: Sequence[dict[str, Any]], make: Callable[..., Any] = expectation
 ) -> list[Verdict]:
