@@ -23,7 +23,7 @@ from woodelf.pdp import woodelf_pdp, woodelf_pdp_joint
 from xgboost import XGBRegressor
 
 import secondline as sl
-from secondline.core.runtime import threads
+from secondline.core.cores import threads
 
 GRID, REPEATS = 20, 5
 FULL = "--full" in sys.argv

@@ -17,7 +17,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.tree import DecisionTreeRegressor
 
 from peers import Contest
-from secondline.core.runtime import threads
+from secondline.core.cores import threads
 
 BANDS = [0.02, 0.05, 0.1, 0.2, 0.4]
 RATED = {"decision": {"rating": {"bands": BANDS, "previous": "x1"}}}

@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
 from peers import Contest
-from secondline.core.runtime import threads
+from secondline.core.cores import threads
 
 REFITTED = ("booster", "forest", "pipeline", "network")
 ROWS = 20_000

@@ -12,8 +12,8 @@ from secondline.api.inputs import as_model
 from secondline.checks.gdf.estimation import FEWEST_REFITS, Slopes, default_budget
 from secondline.checks.gdf.jitter import Jitter, task_to_jitter
 from secondline.checks.robustness.changes import rppv_of_rows
+from secondline.core.cores import one_blas_thread, side_by_side
 from secondline.core.errors import BadInput
-from secondline.core.runtime import one_blas_thread
 from secondline.data.sample import Sample
 from secondline.explain.predictor import Predictor
 from secondline.stats.design import Design
@@ -95,10 +95,14 @@ def generalized_df(
         raise BadInput(model.cannot_refit)
     sample = Sample("train", model.schema, coded, outcomes, Design(mass))
     jitter = Jitter(task_to_jitter(model, sample), sample, model.refit(sample).score(sample), seed)
+
+    def response(number: int) -> np.ndarray:
+        return jitter.response(model.refit(jitter.jittered(number)))
+
     responses, wanted = list[np.ndarray](), FEWEST_REFITS
     while len(responses) < wanted:
         with one_blas_thread():
-            responses += [jitter.response(model.refit(jitter.jittered(k))) for k in range(len(responses), wanted)]
+            responses += side_by_side(response, range(len(responses), wanted), safe=model.thread_safe)
         slopes = Slopes.of(jitter, model.schema, np.array(responses))
         wanted = slopes.refits_for(precision, most_refits or default_budget(len(sample)))
     leverage = pd.Series(slopes.leverage(), index=pd.DataFrame(X).index, name="leverage")

@@ -41,6 +41,8 @@ class Agenda:
         self.policy.require_kinds(self.kinds)
         self.checks = [check for check in catalogue if check.stage in wanted or check.name in wanted]
         self.steps = with_resources(self.checks)
+        self.own_steps = every_step.keys() - with_resources(built_in_checks()).keys() if own_checks else set()
+        """The names of those that the team wrote."""
 
     def asked_for(self, name: str) -> bool:
         """Whether the user listed this check or its stage; for a Resource, anything of its stage."""

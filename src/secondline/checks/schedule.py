@@ -1,8 +1,7 @@
 """The graph of a validation: which units can run now, and what it all came to."""
 
-from contextlib import nullcontext
 from dataclasses import replace
-from itertools import groupby
+from importlib import import_module
 from typing import Any
 
 from secondline.case.case import Case
@@ -11,8 +10,11 @@ from secondline.checks.execution import Receipt, Store, Unit, attempt, context_o
 from secondline.checks.judge import judge
 from secondline.checks.stages import STAGES
 from secondline.checks.step import Check, Part, Resource
+from secondline.core.cores import one_blas_thread, side_by_side
 from secondline.core.outcome import CheckOutcome, Outcome, StageOutcome, Status
-from secondline.core.runtime import one_blas_thread
+
+USED_BY_PARTS = ("sklearn.cluster", "sklearn.compose", "sklearn.ensemble", "lightgbm", "xgboost", "numba")
+"""Two threads that enter a package's circular imports at different points can find a module half loaded."""
 
 
 class Schedule:
@@ -48,12 +50,27 @@ class Schedule:
             self.receipts[unit.step] = replace(receipt, seconds=seconds)
 
     def run_here(self) -> Outcome:
-        """Run everything in this process, one unit after another."""
-        while units := self.ready():
-            for are_parts, alike in groupby(units, lambda unit: unit.part is not None):
-                with one_blas_thread() if are_parts else nullcontext():
-                    for unit in alike:
-                        self.finish(unit, execute(unit, self.case, self.agenda, self.store))
+        """Run everything in this process: whole steps in turn, and parts side by side where the code allows it."""
+
+        def run(unit: Unit) -> Receipt:
+            with one_blas_thread():
+                return execute(unit, self.case, self.agenda, self.store)
+
+        parts: list[Unit] = []
+        while (units := self.ready()) or parts:
+            for unit in units:
+                if unit.part is None or unit.step in self.agenda.own_steps:
+                    self.finish(unit, run(unit))
+                else:
+                    parts.append(unit)
+            # Parts wait until nothing else can run, so that as many as possible share the cores.
+            if not units:
+                safe = len(parts) > 1 and self.case.model.thread_safe
+                for module in USED_BY_PARTS if safe else ():
+                    import_module(module)
+                for unit, receipt in zip(parts, side_by_side(run, parts, safe=safe), strict=True):
+                    self.finish(unit, receipt)
+                parts = []
         return self.outcome()
 
     def outcome(self) -> Outcome:

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import sparse
 
 from secondline.core.arrays import Floats
+from secondline.core.cores import threads
 from secondline.core.errors import NotApplicable
-from secondline.core.runtime import threads
 from secondline.explain.predictor import Predictor
 from secondline.explain.preprocessing import Preprocessing
 from secondline.explain.shapley import Attribution

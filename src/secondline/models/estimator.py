@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from secondline.core.arrays import Floats
+from secondline.core.cores import threads
 from secondline.core.errors import NotApplicable
-from secondline.core.runtime import threads
 from secondline.core.schema import Schema
 from secondline.data.sample import Sample
 from secondline.models.model import Model, fitting_weights
 from secondline.models.recipe import final_prefix, recipe, weight_arguments
+from secondline.models.thread_safety import is_thread_safe
 from secondline.models.wrappers import is_a, library_of, unwrap
 from secondline.stats.task import Task
 
@@ -59,6 +60,10 @@ class EstimatorModel(Model):
         if weight_arguments(self.source):
             return ""
         return f"The rows are weighted, and the model ({self.description}) takes no weights, so it is not refitted."
+
+    @property
+    def thread_safe(self) -> bool:
+        return is_thread_safe(self.source)
 
     def inputs(self, X: Floats) -> Any:
         if self.coded:

@@ -27,6 +27,10 @@ class ExposedModel(Model):
     def description(self) -> str:
         return self.inner.description
 
+    @property
+    def thread_safe(self) -> bool:
+        return self.inner.thread_safe
+
     def predict(self, X: Floats) -> Floats:
         own = self.inner.predict(X[:, : len(self.inner.schema)])
         return self._converted(own, X[:, self.schema.index(self.exposure.column)])

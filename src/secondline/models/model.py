@@ -36,6 +36,11 @@ class Model(ABC):
     def description(self) -> str:
         return type(self.source).__name__
 
+    @property
+    def thread_safe(self) -> bool:
+        """Whether several threads are known to be able to refit it and ask it for predictions at once."""
+        return False
+
     @abstractmethod
     def predict(self, X: Floats) -> Floats:
         """Conditional means, as `Task` describes them, from the model's own code."""

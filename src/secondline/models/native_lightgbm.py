@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 from secondline.core.arrays import Floats
-from secondline.core.runtime import threads
+from secondline.core.cores import threads
 from secondline.core.schema import Schema
 from secondline.data.sample import Sample
 from secondline.data.typing import Known
@@ -64,6 +64,10 @@ class LightGBMModel(Model):
     @property
     def description(self) -> str:
         return "LightGBM booster"
+
+    @property
+    def thread_safe(self) -> bool:
+        return True
 
     def predict(self, X: Floats) -> Floats:
         return self._as_means(self.source.predict(self.inputs(X), num_threads=threads()), len(X))

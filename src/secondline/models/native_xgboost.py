@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from secondline.core.arrays import Floats
-from secondline.core.runtime import threads
+from secondline.core.cores import threads
 from secondline.core.schema import Schema
 from secondline.data.sample import Sample
 from secondline.data.typing import Known
@@ -68,6 +68,10 @@ class XGBoostModel(Model):
     @property
     def description(self) -> str:
         return "XGBoost booster"
+
+    @property
+    def thread_safe(self) -> bool:
+        return True
 
     def predict(self, X: Floats) -> Floats:
         if self.objective in _GIVES_NO_PROBABILITIES:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from secondline.core.arrays import Floats
+from secondline.core.cores import threads
 from secondline.core.errors import BadInput, import_extra
-from secondline.core.runtime import threads
 from secondline.core.schema import Column, Schema
 from secondline.data.typing import Known
 from secondline.models.model import Model

@@ -23,6 +23,10 @@ class ScoresModel(Model):
     def description(self) -> str:
         return f"Scores in {listed(self.columns)}"
 
+    @property
+    def thread_safe(self) -> bool:
+        return True
+
     def predict(self, X: Floats) -> Floats:
         raise NotApplicable(self.cannot_predict)
 

@@ -15,9 +15,9 @@ from threadpoolctl import threadpool_limits
 from secondline.case.case import Case
 from secondline.checks.agenda import Agenda
 from secondline.checks.execution import Receipt, Unit, execute
+from secondline.core.cores import threads
 from secondline.core.faults import Fault, cause_of
 from secondline.core.outcome import Status
-from secondline.core.runtime import threads
 from secondline.pipeline.privacy import scrubbed
 from secondline.pipeline.store import FileStore, load
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints, Mask
-from secondline.core.runtime import threads
+from secondline.core.cores import threads
 from secondline.core.schema import Schema
 from secondline.stats.binning import Bins
 from secondline.stats.design import Design, Statistic

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
-from secondline.core.runtime import threads
+from secondline.core.cores import threads
 
 STEPS_WORTH_A_THREAD = 1_000_000
 

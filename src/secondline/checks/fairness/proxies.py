@@ -16,10 +16,10 @@ from secondline.checks.fairness.association import (
 from secondline.checks.fairness.groups import GROUPS
 from secondline.checks.fairness.partition import Partition
 from secondline.checks.step import Check, Context
+from secondline.core.cores import threads
 from secondline.core.estimate import Estimate
 from secondline.core.finding import Kind
 from secondline.core.result import Claim, Result, Suspicion
-from secondline.core.runtime import threads
 from secondline.core.settings import Settings
 from secondline.core.words import percent, with_interval
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from secondline.checks.shared.refit import refit_or_skip
+from secondline.checks.shared.refit import refit_or_skip, refit_scores
 from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import NotApplicable
 from secondline.core.runtime import derive_seed
@@ -53,7 +53,8 @@ class Jitter:
 
     def response(self, refitted: Model) -> Floats:
         """The change in the fitted values."""
-        return (refitted.score(self.sample) - self.fitted).reshape(len(self.sample), -1).astype(np.float32)
+        change = refit_scores(refitted, self.sample) - self.fitted
+        return change.reshape(len(self.sample), -1).astype(np.float32)
 
     def change(self, number: int) -> Floats:
         change = self.task.observed(self._outcomes(number)) - self.task.observed(self.sample.y)

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from secondline.checks.generalization.rivals import rival_names, rivals
-from secondline.checks.shared.refit import refit_or_skip
+from secondline.checks.shared.refit import refit_or_skip, refit_scores
 from secondline.checks.shared.rows import sampling_note
 from secondline.checks.step import Context, Part
 from secondline.core.arrays import Floats, Ints, Mask
@@ -131,7 +131,7 @@ def _losses(fit: Callable[[], Model], scored: Sample) -> Floats | None:
     try:
         # An encoder may refuse a level that the hold-out took away, or a fit be left with one class.
         model = fit()
-        losses = model.task.loss(scored.y, model.score(scored))
+        losses = model.task.loss(scored.y, refit_scores(model, scored))
     except (NotApplicable, ValueError, KeyError):
         return None
     return losses if np.isfinite(losses).all() else None

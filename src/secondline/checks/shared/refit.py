@@ -1,5 +1,7 @@
 """Proof that the model under review can be refitted, which every stage that relies on refits needs first."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,17 @@ from secondline.core.arrays import Floats, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.words import number
 from secondline.data.sample import Sample
+from secondline.explain.engine import REAL_ROWS, checked_forest
 from secondline.models.model import Model
+from secondline.models.wrappers import library_of
 
 TOLERANCE = 0.03
 """How far a refit's loss may lie from the model's, as a share of the latter, beyond what a seed changes."""
 OTHER_SEEDS = 3
 COMPARED_ROWS = 100_000
+MATCHED_ROWS = 2_000
+"""Two fits that agree on so many rows of each sample are the same."""
+ROWS_WORTH_THE_ENGINE = 10_000
 
 
 def refit_or_skip(model: Model, sample: Sample, seed: int | None = None) -> Model:
@@ -30,27 +37,34 @@ def refit_or_skip(model: Model, sample: Sample, seed: int | None = None) -> Mode
         raise NotApplicable(f"The model cannot be refitted: its `fit` raises {type(error).__name__}.") from error
 
 
+def refit_scores(refitted: Model, sample: Sample) -> Floats:
+    """As `score`. On many rows, LightGBM's own code takes several times as long as reading its trees does."""
+    if library_of(refitted.source) == "lightgbm" and len(sample) >= ROWS_WORTH_THE_ENGINE:
+        spread = sample.matrix(refitted.schema, slice(None, None, len(sample) // REAL_ROWS))
+        if forest := checked_forest(refitted, spread)[0]:
+            return np.concatenate([forest.response(forest.sums(b.matrix(refitted.schema))) for b in sample.blocks()])
+    return refitted.score(sample)
+
+
 def measure(context: Context[Any]) -> str:
     """A sentence for the notes of the checks that rely on refits."""
-    case, samples, own = context.case, [], {}
-    for whole in (case.train, case.test):
-        rows = draw_rows(len(whole), COMPARED_ROWS, context.rng(whole.name))
-        samples.append(whole.take(rows))
-        own[whole.name] = case.predictions[whole.name][rows]
-    model = refit_or_skip(case.model, case.train)
-    predictions = {sample.name: model.score(sample) for sample in samples}
-    where = f" on up to {COMPARED_ROWS:,} rows a sample" * (max(len(case.train), len(case.test)) > COMPARED_ROWS)
-    if all(np.allclose(predictions[name], own[name], rtol=1e-5, atol=1e-7) for name in predictions):
+    case, model = context.case, refit_or_skip(context.case.model, context.case.train)
+    drawn, where = _drawn(context, MATCHED_ROWS)
+    if all(np.allclose(model.score(sample), own, rtol=1e-5, atol=1e-7) for sample, own in drawn.items()):
         return f"A refit on the training rows reproduces the model's predictions{where}."
-    judged = [sample for sample in samples if sample.has_outcomes]
-    given = _losses(case, judged, own)
-    refitted = [_losses(case, judged, predictions)]
+    drawn, where = _drawn(context, COMPARED_ROWS)
+    judged = [sample for sample in drawn if sample.has_outcomes]
+
+    def losses(score: Callable[[Sample], Floats]) -> Floats:
+        return np.array([each.design.shares @ case.task.loss(each.y, score(each)) for each in judged])
+
+    given, refitted = losses(drawn.__getitem__), [losses(partial(refit_scores, model))]
     allowed = np.full(len(judged), TOLERANCE * max(given.max(), 0.01 * _constant_loss(case)))
     if not (np.abs(refitted[0] - given) <= allowed).all():
         # The model's own seed may be unknown, so its loss need only be one that some seed could give.
         for attempt in range(OTHER_SEEDS):
             other = refit_or_skip(case.model, case.train, context.seed(attempt))
-            refitted.append(_losses(case, judged, {sample.name: other.score(sample) for sample in judged}))
+            refitted.append(losses(partial(refit_scores, other)))
         allowed += 3 * np.std(refitted, axis=0, ddof=1)
     typical = np.mean(refitted, axis=0)
     comparison = "; ".join(
@@ -65,8 +79,13 @@ def measure(context: Context[Any]) -> str:
     return f"A refit on the training rows performs as the model does{where} ({comparison})."
 
 
-def _losses(case: Case, samples: list[Sample], predictions: dict[str, Floats]) -> Floats:
-    return np.array([each.design.shares @ case.task.loss(each.y, predictions[each.name]) for each in samples])
+def _drawn(context: Context[Any], most: int) -> tuple[dict[Sample, Floats], str]:
+    """Training and test rows with the model's predictions, and words that say so if they are not all."""
+    case, drawn = context.case, {}
+    for whole in (case.train, case.test):
+        rows = draw_rows(len(whole), most, context.rng(whole.name))
+        drawn[whole.take(rows)] = case.predictions[whole.name][rows]
+    return drawn, f" on up to {most:,} rows a sample" * (max(len(case.train), len(case.test)) > most)
 
 
 def _constant_loss(case: Case) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from secondline.core.arrays import Floats, Mask
-from secondline.core.runtime import threads
+from secondline.core.cores import threads
 from secondline.core.schema import Schema
 from secondline.data.sample import Sample
 from secondline.stats.conformal import conformal_quantile

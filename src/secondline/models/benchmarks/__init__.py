@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 
+from secondline.core.cores import one_blas_thread
 from secondline.core.errors import BadInput, nearest
-from secondline.core.runtime import one_blas_thread
 from secondline.core.schema import Schema
 from secondline.data.sample import Sample
 from secondline.models.benchmarks.search import Fitted, Search

@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from secondline.core.runtime import threads
+from secondline.core.cores import threads
 from secondline.models.benchmarks.search import Search
 
 MOST_TREES, PATIENCE, LEARNING_RATE = 1500, 30, 0.06

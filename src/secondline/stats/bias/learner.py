@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints, Mask
-from secondline.core.runtime import threads
+from secondline.core.cores import threads
 from secondline.core.schema import Schema
 from secondline.stats.bias.fit import Fit, Problem, safe_margin
 from secondline.stats.bias.grid import Grid, by_row
