@@ -118,9 +118,11 @@ class Predictor:
         if not (self.task.classifies or self.task.log_link or has_log_link(unwrap(self.model.source)[1])):
             return "identity"
         rows = X[:: -(-len(X) // ROWS_TO_CHOOSE_A_SCALE)]
-        means = self.model.predict(rows)
+        means = self.predict(rows)
         if not self.task.classifies:
             return "log" if means.min() > 0 else "identity"
+        if self.perceptron and self.task.name == "binary" and np.isfinite(logit(means)).all():
+            return "logit"
         self._decision_sign = self._sign_of_scores(rows, means)
         if self.task.name == "multiclass":
             return "softmax" if self._decision_sign else "identity"

@@ -26,7 +26,7 @@ class Preprocessing:
 
     def numbers(self, X: Floats) -> Floats:
         """The same as a dense matrix."""
-        return numbers(self(X), slice(None), float)
+        return numbers(self(X), slice(None))
 
     @property
     def encoded_numbers(self) -> list[Floats]:

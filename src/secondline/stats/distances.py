@@ -13,7 +13,17 @@ def ks_and_wasserstein(
     """The largest gap between the two distribution functions, and the area between them."""
     if not len(first) or not len(second):
         return math.nan, math.nan
-    values, place = np.unique(np.append(first, second), return_inverse=True)
-    signed = np.append(first_weights / first_weights.sum(), -second_weights / second_weights.sum())
-    gaps = np.abs(np.cumsum(np.bincount(place, signed)))[:-1]
-    return float(gaps.max(initial=0)), float(gaps @ np.diff(values))
+    (first, rises), (second, falls) = _in_order(first, first_weights), _in_order(second, second_weights)
+    values = np.append(first, second)
+    # A stable sort only has to merge the two runs.
+    order = np.argsort(values, kind="stable")
+    gaps, widths = np.abs(np.cumsum(np.append(rises, -falls)[order]))[:-1], np.diff(values[order])
+    return float((gaps * (widths > 0)).max()), float(gaps @ widths)
+
+
+def _in_order(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The sorted values, and their shares."""
+    if (weights == weights[0]).all():
+        return np.sort(values), weights / weights.sum()
+    order = np.argsort(values)
+    return values[order], weights[order] / weights.sum()

@@ -43,7 +43,13 @@ class ColumnMap:
         self.probes = [options[0] for options in choices]
         self.takes_missing = np.ones(len(schema), bool)
         self.continuous = np.array([not column.categorical for column in schema])
-        if not self._accepts(dict(enumerate(self.with_missing()))):
+        if self._accepts(dict(enumerate(self.with_missing()))):
+            return
+        # Most often only an encoder objects, to a gap that it has not seen.
+        self.takes_missing = self.continuous.copy()
+        if schema.categorical and self._accepts(dict(enumerate(self.with_missing()))):
+            self.takes_missing = ~self._refused({j: np.array([np.nan]) for j in schema.categorical})
+        else:
             self._refuse_plain_mixing(X[::step][:PROBES])
             self._narrow(choices)
 
@@ -52,7 +58,7 @@ class ColumnMap:
         """Each bit of an owner's position is read from which half of the raw columns moves the output."""
         if self._given_owner is not None:
             return self._given_owner
-        positions, unmoved = np.arange(len(self.schema)), self.transform(self.row[None, :])
+        positions, unmoved = np.arange(len(self.schema)), self._unmoved
         bits = np.arange(max(1, (len(positions) - 1).bit_length()))[:, None]
         halves = np.concatenate([positions >> bits & 1 == half for half in (0, 1)])
         probed, moves = self._rows(dict(enumerate(self.with_missing()))), []
@@ -89,8 +95,9 @@ class ColumnMap:
         ]
 
     def _accepts(self, values: dict[int, Floats]) -> bool:
+        """The same call gives the outputs of the row that probes are put in."""
         try:
-            self.run(values)
+            self._unmoved = self._transformed(np.vstack([self.row, self._rows(values)]))[:1]
         except Exception:
             return False
         return True

@@ -9,6 +9,10 @@ from secondline.trees.columns import FAR, ColumnMap
 from secondline.trees.runs import offsets
 
 
+ROWS_A_RUN, MOST_PIVOTS = 8000, 1000
+"""A run of the preprocessing costs about as much on so many rows as on none."""
+
+
 @dataclass
 class _Brackets:
     """Pairs of raw values between which an output crosses a threshold, sorted by raw column."""
@@ -18,7 +22,12 @@ class _Brackets:
     threshold: Floats
     low: Floats
     high: Floats
-    low_passes: Floats
+    at_low: Floats
+    at_high: Floats
+    """The outputs at the first two ends."""
+
+    def unsettled(self, among: Ints) -> Ints:
+        return among[np.nextafter(self.low[among], np.inf) < self.high[among]]
 
 
 def raw_thresholds(columns: ColumnMap, cuts: list[Floats], float32: bool) -> list[Floats]:
@@ -27,41 +36,29 @@ def raw_thresholds(columns: ColumnMap, cuts: list[Floats], float32: bool) -> lis
         np.empty(0) if column.categorical else own[:-1]
         for column, own in zip(columns.schema, columns.probes, strict=True)
     ]
+    cuts = _before_rounding(cuts) if float32 else cuts
     outputs = columns.run({j: columns.probes[j] for j in np.flatnonzero(columns.continuous).tolist()})
     unchanged = _unchanged(columns, outputs, float32)
     brackets = _brackets(columns, outputs, cuts, unchanged)
-    # Where a column is only rounded, imputed or encoded, two of these guesses close a bracket.
-    rounded = _last_rounding_to_at_most(brackets.threshold)
-    guesses = (rounded, brackets.threshold) if float32 else (brackets.threshold, rounded)
-    pivots = [pivot for guess in guesses for pivot in (guess, np.nextafter(guess, np.inf))]
-    pivots += [np.nextafter(brackets.low, np.inf), np.nextafter(brackets.high, -np.inf)]
-    unsettled = np.arange(len(brackets.raw))
-    while len(unsettled := unsettled[np.nextafter(brackets.low[unsettled], np.inf) < brackets.high[unsettled]]):
-        low, high = brackets.low[unsettled], brackets.high[unsettled]
-        pivot = _halfway(low, high)
-        if pivots:
-            guess = pivots.pop(0)[unsettled]
-            pivot = np.where((low < guess) & (guess < high), guess, pivot)
-        _halve(columns, brackets, unsettled, pivot)
+    unsettled, guesses = np.arange(len(brackets.raw)), [_if_straight, _if_a_step]
+    while len(unsettled := brackets.unsettled(unsettled)):
+        pivots = guesses.pop(0)(brackets, unsettled) if guesses else _evenly(brackets, unsettled)
+        _narrow(columns, brackets, unsettled, pivots)
     starts = np.searchsorted(brackets.raw, np.arange(len(found) + 1))
     for column in np.flatnonzero(columns.continuous).tolist():
-        if column not in unchanged:
+        if column in unchanged:
+            found[column] = cuts[unchanged[column]][np.abs(cuts[unchanged[column]]) < FAR]
+        else:
             found[column] = np.unique(brackets.low[starts[column] : starts[column + 1]])
-    for column, own in zip(unchanged, _as_they_are([cuts[each] for each in unchanged.values()], float32), strict=True):
-        found[column] = own
     return found
 
 
-def _as_they_are(cuts: list[Floats], float32: bool) -> list[Floats]:
-    """The raw thresholds of unchanged columns, for all at once."""
-    column, joined = (
-        np.repeat(np.arange(len(cuts)), np.array([len(each) for each in cuts], int)),
-        np.concatenate([[], *cuts]),
-    )
-    column, joined = (each[np.abs(joined) < FAR] for each in (column, joined))
-    joined = _last_rounding_to_at_most(joined) if float32 else joined
-    new = (np.diff(column, prepend=-1) != 0) | (np.diff(joined, prepend=-np.inf) != 0)
-    return np.split(joined[new], np.searchsorted(column[new], np.arange(len(cuts))))[1:]
+def _before_rounding(cuts: list[Floats]) -> list[Floats]:
+    """The same thresholds for outputs that are not yet rounded to float32, for all columns at once."""
+    column, joined = np.repeat(np.arange(len(cuts)), [len(each) for each in cuts]), np.concatenate(cuts)
+    joined = np.where(np.abs(joined) < np.finfo(np.float32).max, _last_rounding_to_at_most(joined), joined)
+    new = (np.diff(column, prepend=-1) != 0) | (np.diff(joined, prepend=np.nan) != 0)
+    return np.split(joined[new], np.searchsorted(column[new], np.arange(1, len(cuts))))
 
 
 def _unchanged(columns: ColumnMap, outputs: Floats, float32: bool) -> dict[int, int]:
@@ -69,15 +66,15 @@ def _unchanged(columns: ColumnMap, outputs: Floats, float32: bool) -> dict[int, 
     lone = np.bincount(columns.owner + 1)[columns.owner + 1] == 1
     found = {}
     for output in np.flatnonzero(lone & (columns.owner >= 0) & columns.continuous[columns.owner]).tolist():
-        probes = columns.probes[columns.owner[output]]
-        if (outputs[: len(probes), output] == (probes.astype(np.float32) if float32 else probes)).all():
+        probes = columns.probes[columns.owner[output]].astype(np.float32 if float32 else float)
+        if (outputs[: len(probes), output].astype(probes.dtype) == probes).all():
             found[int(columns.owner[output])] = output
     return found
 
 
 def _brackets(columns: ColumnMap, outputs: Floats, cuts: list[Floats], unchanged: dict[int, int]) -> _Brackets:
     numeric = [raw for raw in np.flatnonzero(columns.continuous).tolist() if raw not in unchanged]
-    parts: list[list[np.ndarray]] = [[np.empty(0, kind)] for kind in (int, int, float, float, float, bool)]
+    parts: list[list[np.ndarray]] = [[np.empty(0, kind)] for kind in (int, int, *[float] * 5)]
     for raw in numeric:
         probes = columns.probes[raw]
         for output in np.flatnonzero(columns.owner == raw):
@@ -89,18 +86,55 @@ def _brackets(columns: ColumnMap, outputs: Floats, cuts: list[Floats], unchanged
             gap = np.repeat(np.arange(len(crossed)), crossed)
             threshold = own[np.minimum(rank[:-1], rank[1:])[gap] + np.arange(len(gap)) - offsets(crossed)[gap]]
             new = (np.full(len(gap), raw), np.full(len(gap), output), threshold, probes[gap], probes[gap + 1])
-            for part, more in zip(parts, (*new, seen[gap] <= threshold), strict=True):
+            for part, more in zip(parts, (*new, seen[gap], seen[gap + 1]), strict=True):
                 part.append(more)
     return _Brackets(*map(np.concatenate, parts))
 
 
-def _halve(columns: ColumnMap, brackets: _Brackets, which: Ints, pivot: Floats) -> None:
-    """One run serves every bracket, since each raw column can carry pivots of its own."""
+def _if_straight(brackets: _Brackets, which: Ints) -> Floats:
+    """Where a column is only rescaled, its crossing is within rounding of where a line through the ends crosses."""
+    ends = brackets.low[which], brackets.high[which]
+    outputs, threshold = (brackets.at_low[which], brackets.at_high[which]), brackets.threshold[which]
+    run = (ends[1] - ends[0]) / (outputs[1] - outputs[0])
+    from_low = np.abs(threshold - outputs[0]) <= np.abs(threshold - outputs[1])
+    end, output = np.where(from_low, *ends), np.where(from_low, *outputs)
+    guess = end + (threshold - output) * run
+    reach = 4 * np.spacing(np.abs(end) + np.abs(guess) + np.abs(output * run))
+    return np.column_stack(
+        [guess - reach, np.nextafter(guess, -np.inf), guess, np.nextafter(guess, np.inf), guess + reach]
+    )
+
+
+def _if_a_step(brackets: _Brackets, which: Ints) -> Floats:
+    """A column that is only rounded crosses at the threshold, and one that is encoded at a probe."""
+    rounded, low, high = _last_rounding_to_at_most(brackets.threshold[which]), brackets.low[which], brackets.high[which]
+    return np.column_stack([rounded, np.nextafter(rounded, np.inf), low, high, _evenly(brackets, which)])
+
+
+def _evenly(brackets: _Brackets, which: Ints) -> Floats:
+    """Spaced evenly among the floats between two of one sign, so that 64 rounds always suffice."""
+    low, high = brackets.low[which, None], brackets.high[which, None]
+    a, b = np.abs(low).view(np.int64), np.abs(high).view(np.int64)
+    most = min(ROWS_A_RUN // np.bincount(brackets.raw[which]).max(), MOST_PIVOTS, np.abs(b - a).max() - 1)
+    places = np.linspace(0, 1, max(most, 1) + 2)[1:-1]
+    return np.copysign((a + np.rint((b - a) * places).astype(np.int64)).view(float), low + high)
+
+
+def _narrow(columns: ColumnMap, brackets: _Brackets, which: Ints, pivots: Floats) -> None:
+    """Each bracket has a line of pivots. One run serves all, since each raw column can carry values of its own."""
+    low, high = brackets.low[which, None], brackets.high[which, None]
+    pivots = np.sort(np.fmin(np.fmax(pivots, np.nextafter(low, np.inf)), np.nextafter(high, -np.inf)))
     raws, starts = np.unique(brackets.raw[which], return_index=True)
-    outputs = columns.run(dict(zip(raws.tolist(), np.split(pivot, starts[1:]), strict=True)))
-    row = np.arange(len(which)) - np.repeat(starts, np.diff(starts, append=len(which)))
-    like_low = (outputs[row, brackets.output[which]] <= brackets.threshold[which]) == brackets.low_passes[which]
-    brackets.low[which[like_low]], brackets.high[which[~like_low]] = pivot[like_low], pivot[~like_low]
+    outputs = columns.run(
+        {raw: own.ravel() for raw, own in zip(raws.tolist(), np.split(pivots, starts[1:]), strict=True)}
+    )
+    lines, count = np.arange(len(which)), pivots.shape[1]
+    first_row = count * (lines - np.repeat(starts, np.diff(starts, append=len(which))))
+    seen = outputs[first_row[:, None] + np.arange(count), brackets.output[which, None]]
+    threshold = brackets.threshold[which, None]
+    like_low = (seen <= threshold) == (brackets.at_low[which, None] <= threshold)
+    before, ends = np.logical_and.accumulate(like_low, axis=1).sum(axis=1), np.hstack([low, pivots, high])
+    brackets.low[which], brackets.high[which] = ends[lines, before], ends[lines, before + 1]
 
 
 def _last_rounding_to_at_most(threshold: Floats) -> Floats:
@@ -108,9 +142,3 @@ def _last_rounding_to_at_most(threshold: Floats) -> Floats:
     below = np.where(nearest > threshold, np.nextafter(nearest, np.float32(-np.inf)), nearest)
     middle = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2
     return np.where(middle.astype(np.float32) == below, middle, np.nextafter(middle, -np.inf))
-
-
-def _halfway(low: Floats, high: Floats) -> Floats:
-    """The middle one of the floats between two of one sign, so that 64 halvings always suffice."""
-    a, b = np.abs(low).view(np.int64), np.abs(high).view(np.int64)
-    return np.copysign((a + (b - a) // 2).view(float), low + high)

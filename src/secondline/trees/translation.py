@@ -87,6 +87,8 @@ class Translation:
     def _runs(self) -> Iterator[Runs]:
         owners, sizes = self.columns.owner, self.grid.sizes
         outputs = self.columns.run({j: self.probes[j] for j in np.unique(owners[owners >= 0]).tolist()})
+        if self.trees.float32:
+            outputs = outputs.astype(np.float32).astype(float)
         for output, (nodes, owner) in enumerate(zip(self.splits, owners, strict=True)):
             seen = outputs[: sizes[owner], output] if owner >= 0 else np.full(sizes[0], outputs[0, output])
             zero_is_missing = self.trees.zero_is_missing is not None and self.trees.zero_is_missing[nodes].any()

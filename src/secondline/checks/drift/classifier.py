@@ -14,6 +14,7 @@ from secondline.checks.shared.rows import View
 from secondline.checks.shared.shares import BinShares
 from secondline.checks.step import Check, Context, Part
 from secondline.core.arrays import Floats
+from secondline.core.cores import side_by_side
 from secondline.core.errors import NotApplicable
 from secondline.core.estimate import Estimate
 from secondline.core.result import Result, Suspicion, metric_key
@@ -52,16 +53,21 @@ def _separate(context: Context[ClassifierSettings], names: Part) -> _Separation 
         return None
     X, design, is_new = pair.matrix(schema), pair.design, pair.is_new
     view = View(BINARY, is_new.astype(float), np.full(len(X), design.shares @ is_new))
-    halves, score, reliance, p_values = pair.halves(context.rng(*names)), np.empty(len(X)), np.zeros(len(schema)), []
+    halves, score = pair.halves(context.rng(*names)), np.empty(len(X))
     if len(np.unique(2 * halves + is_new)) < 4:
         return None
-    for half in (0, 1):
+
+    def score_half(half: int) -> tuple[Floats, float]:
+        """Gives the gain of each input's splits, and the half's p-value."""
         fresh, rng = halves == half, context.rng(*names, half)
         booster = boost_residuals(view.take(~fresh).problem(design.take(~fresh)), X[~fresh], schema, rng, 0.15, 100)
         score[fresh] = boosted_correction(booster, BINARY, X[fresh])
-        reliance += booster.booster_.feature_importance("gain")
         part = design.take(fresh)
-        p_values.append(part.p_above(Ranking(view.y[fresh], score[fresh], part).auc(), 0.5))
+        p_value = part.p_above(Ranking(view.y[fresh], score[fresh], part).auc(), 0.5)
+        return booster.booster_.feature_importance("gain"), p_value
+
+    gains, p_values = zip(*side_by_side(score_half, (0, 1)), strict=True)
+    reliance = np.sum(gains, axis=0)
     auc = design.estimate(Ranking(view.y, score, design).auc()).within(0, 1)
     shares = BinShares.of(Column("score", "numeric"), score[~is_new], pair.old.design, score[is_new], pair.new.design)
     excess = max(shares.psi - shares.psi_by_chance, 0.0) * (auc.value > 0.5)

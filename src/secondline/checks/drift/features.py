@@ -15,9 +15,10 @@ from secondline.checks.shared.rows import MOST_CLASSES, View
 from secondline.checks.shared.shares import BinShares, histograms
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats
+from secondline.core.cores import side_by_side
 from secondline.core.estimate import Estimate
 from secondline.core.result import Result, Suspicion, metric_key
-from secondline.core.schema import Column
+from secondline.core.schema import Column, Schema
 from secondline.core.settings import Settings
 from secondline.core.words import counted, listed, number, percent
 from secondline.stats.bias.fit import Fit
@@ -67,11 +68,7 @@ def measure(context: Context[ColumnSettings]) -> Result:
     result, lines, shown, small, scores = Result(), [], [], [], []
     for names in input_pairs(case):
         pair = Pair.of(context, names)
-        fit = _membership(pair)
-        shifts = [
-            _shift(c, np.append(pair.old.column(c.name), pair.new.column(c.name)), pair, fit) for c in case.features
-        ]
-        shifts.sort(key=lambda each: -each.shares.psi)
+        shifts = sorted(_shifts(pair, case.features), key=lambda each: -each.shares.psi)
         for each in shifts:
             result.metrics[metric_key(pair.new.name, "psi", each.name)] = each.shares.psi
         result.metrics[metric_key(pair.new.name, "largest_psi")] = max(
@@ -108,6 +105,13 @@ def _membership(pair: Pair) -> Fit:
     return Fit(View(Task("binary"), pair.is_new.astype(float), chance).problem(pair.design))
 
 
+def _shifts(pair: Pair, columns: Schema) -> list[_Shift]:
+    fit = _membership(pair)
+    return side_by_side(
+        lambda c: _shift(c, np.append(pair.old.column(c.name), pair.new.column(c.name)), pair, fit), columns
+    )
+
+
 def _scores(case: Case, pair: Pair, result: Result) -> list[_Shift]:
     predictions, fit = pair.joined(case.predictions), _membership(pair)
     labels = case.task.classes[:MOST_CLASSES] if predictions.ndim == 2 else ("",)
@@ -127,7 +131,7 @@ def _shift(column: Column, values: Floats, pair: Pair, fit: Fit) -> _Shift:
     design, is_new = pair.design, pair.is_new
     shares = BinShares.of(column, values[: len(pair.old)], pair.old.design, values[len(pair.old) :], pair.new.design)
     codes, (before, after) = shares.bins.assign(values), shares.shares
-    p_value = math.exp(fit.test((codes == np.flatnonzero(before + after)[:, None]).T).log_p)
+    p_value = math.exp(fit.test_bins(codes).log_p)
     old, new = np.maximum(before, 0.5 / shares.sizes[0]), np.maximum(after, 0.5 / shares.sizes[1])
     # PSI's slope in each bin's share gives each row's influence on it.
     slopes = np.array([-np.log(new / old) - new / old, np.log(new / old) - old / new])

@@ -13,6 +13,7 @@ from secondline.checks.residuals._held_out import SCOPE, HeldOut
 from secondline.checks.shared.rows import View
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats, Mask
+from secondline.core.cores import side_by_side
 from secondline.core.errors import NotApplicable
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion
@@ -51,12 +52,16 @@ def measure(context: Context[Settings]) -> Result:
         raise NotApplicable("Every column that could be searched is protected.")
     view, design = held.views[found.leading_view], held.sample.design
     folds = design.folds(FOLDS, context.rng("folds"), view.y)
-    correction, boosters = np.empty(len(folds)), []
-    for fold in range(FOLDS):
+    correction = np.empty(len(folds))
+
+    def correct(fold: int) -> Any:
         rest = folds != fold
         problem = view.take(rest).problem(design.take(rest))
-        boosters.append(boost_residuals(problem, held.X[rest], held.schema, context.rng(fold)))
-        correction[~rest] = boosted_correction(boosters[-1], view.task, held.X[~rest])
+        booster = boost_residuals(problem, held.X[rest], held.schema, context.rng(fold))
+        correction[~rest] = boosted_correction(booster, view.task, held.X[~rest])
+        return booster
+
+    boosters = side_by_side(correct, range(FOLDS))
     boosted = held.task.loss(held.sample.y, view.applied(held.predictions, correction))
     repaired = held.task.loss(held.sample.y, found.repaired)
     result = held.result(view)

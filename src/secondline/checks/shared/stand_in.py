@@ -10,6 +10,7 @@ from secondline.checks.shared.benchmarks import enough_to_train_on
 from secondline.checks.shared.rows import Selection
 from secondline.checks.step import Context, Resource
 from secondline.core.arrays import Floats
+from secondline.core.cores import side_by_side
 from secondline.core.errors import NotApplicable
 from secondline.core.settings import Settings
 from secondline.stats.bias.learner import Learner
@@ -55,11 +56,13 @@ def _fit(context: Context[StandInSettings]) -> StandIn:
     training = np.arange(len(both)) < len(train)
     multiclass = case.task.name == "multiclass"
     task, outcomes = (Task("binary"), case.task.observed(both.y).T) if multiclass else (case.task, [both.y])
-    fits = []
-    for half in (0, 1):
+
+    def without(half: int) -> Floats:
         rows = training & (halves != half)
         means = [task.inverse_link(learner.margin(task, y, rows, context.rng(half))) for y in outcomes]
-        fits.append((means / np.sum(means, axis=0)).T if multiclass else means[0])
+        return (means / np.sum(means, axis=0)).T if multiclass else means[0]
+
+    fits = side_by_side(without, (0, 1))
     single = np.stack(fits)[halves, np.arange(len(both))]
     predictions = {"train": single[training], "test": single[~training]}
     return StandIn(selections, predictions, np.mean(fits, axis=0)[~training])

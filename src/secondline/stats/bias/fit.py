@@ -163,10 +163,17 @@ class Fit:
 
     def gain(self, direction: Floats) -> float:
         """The most that the deviance falls along a direction, on the scale of a chi-squared statistic."""
-        start = self.problem.deviance(self.margin)
-        lengths = (1.0,) if self.problem.task.name == "regression" else (0.1, 0.3, 0.55, 0.8, 1.0, 1.4)
-        best = min(self.problem.deviance(self.margin + length * direction) for length in lengths)
-        return max(start - best, 0.0) / self.dispersion
+        best = math.inf
+        for length in (1.0,) if self.problem.task.name == "regression" else (1.4, 1.0, 0.8, 0.55, 0.3, 0.1):
+            # The deviance has one minimum along a line.
+            if (deviance := self.problem.deviance(self.margin + length * direction)) > best:
+                break
+            best = min(best, deviance)
+        return max(self._deviance - best, 0.0) / self.dispersion
+
+    @cached_property
+    def _deviance(self) -> float:
+        return self.problem.deviance(self.margin)
 
     def worth(self, block: int) -> tuple[float, int]:
         """Wald's statistic for dropping a block, on the scale of `gain`, and its degrees of freedom."""
@@ -182,7 +189,15 @@ class Fit:
         in Bernstein's inequality. Only a 0/1 outcome has a known expected variance, and only row by row:
         for the rest, the observed variance must agree.
         """
-        own, size = np.asfortranarray(plain, dtype=float), len(self.coefficients)
+        return self._test(np.asfortranarray(plain, dtype=float))
+
+    def test_bins(self, codes: Ints) -> Verdict:
+        """As `test` of one column for each bin, without making those columns."""
+        marks = csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (len(codes), codes.max() + 1))
+        return self._test(marks if self.problem.design.groups is None else marks.toarray("F"))
+
+    def _test(self, own: Floats | csr_array) -> Verdict:
+        rows, size = len(self.score), len(self.coefficients)
         products = self._products(own, "information")
         # Each column of `beyond` gives one of the new columns, less what the fit's columns can do in its place.
         beyond = np.vstack([-self._inverse @ products[:size, size:], np.eye(own.shape[1])])
@@ -190,15 +205,15 @@ class Fit:
         sizes, axes = np.linalg.eigh(beyond.T @ products @ beyond)
         new = sizes > 1e-4
         if not new.any():
-            return Verdict(0.0, 0, np.zeros(len(own)))
+            return Verdict(0.0, 0, np.zeros(rows))
         basis, score = beyond @ axes[:, new] / np.sqrt(sizes[new]), self.score * self._lever
         total = np.append(score @ self.plain, score @ own) @ basis
         statistic = min(_quadratic(total, basis.T @ each @ basis) for each in self._variances(own, products))
         step = basis @ total
-        direction = (np.dot(self.plain, step[:size]) + np.dot(own, step[size:])) * self._lever
-        return Verdict(max(0.0, statistic) * max(0.0, 1 - size / len(own)), int(new.sum()), direction)
+        direction = (self.plain.dot(step[:size]) + own.dot(step[size:])) * self._lever
+        return Verdict(max(0.0, statistic) * max(0.0, 1 - size / rows), int(new.sum()), direction)
 
-    def _variances(self, own: Floats, information: Floats) -> tuple[Floats, Floats]:
+    def _variances(self, own: Floats | csr_array, information: Floats) -> tuple[Floats, Floats]:
         """Two variances of the total scores of the fit's columns and these. A test must pass under both."""
         observed = by_row = self._products(own, "observed")
         expected = apart = self._products(own, "expected") if "expected" in self._weightings else information
@@ -210,11 +225,13 @@ class Fit:
         known = observed + 2 / 3 * (apart - by_row) if self.problem.task.classifies else observed
         return known, (2 * expected + observed) / 3
 
-    def _products(self, own: Floats, weighting: str) -> Floats:
+    def _products(self, own: Floats | csr_array, weighting: str) -> Floats:
         """The weighted sums of products of the fit's columns and these, all levered."""
         roots, weighted, corner = self._weightings[weighting]
         crossed = weighted.T @ own
-        return np.vstack([np.hstack([corner, crossed]), np.hstack([crossed.T, _gram_of_roots(own, roots)])])
+        # No row is in two bins.
+        among = np.diag(roots**2 @ own) if isinstance(own, csr_array) else _gram_of_roots(own, roots)
+        return np.vstack([np.hstack([corner, crossed]), np.hstack([crossed.T, among])])
 
     def working(self) -> tuple[Floats, Floats]:
         """Each row's levered score and a variance for it, so that sum(score)² / sum(variance) ranks regions."""

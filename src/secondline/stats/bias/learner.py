@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints, Mask
-from secondline.core.cores import threads
+from secondline.core.cores import side_by_side, threads
 from secondline.core.schema import Schema
 from secondline.stats.bias.fit import Fit, Problem, safe_margin
 from secondline.stats.bias.grid import Grid, by_row
@@ -78,9 +78,14 @@ class Learner:
         boosted: bool = True,
     ) -> Floats:
         """Each row's margin, from the other folds."""
-        margin = np.empty(len(y))
-        for fold in np.unique(folds):
-            margin[folds == fold] = self.margin(task, y, folds != fold, rng, start, boosted=boosted)[folds == fold]
+        margin, names = np.empty(len(y)), np.unique(folds)
+        streams = dict(zip(names, rng.spawn(len(names)), strict=True))
+
+        def fill(fold: int) -> None:
+            own = folds == fold
+            margin[own] = self.margin(task, y, ~own, streams[fold], start, boosted=boosted, of=own)
+
+        side_by_side(fill, names)
         return margin
 
     def margin(
@@ -92,8 +97,9 @@ class Learner:
         start: Floats | None = None,
         *,
         boosted: bool = True,
+        of: Mask | slice = slice(None),
     ) -> Floats:
-        """Fitted to the marked rows, on top of the margin `start` if there is one."""
+        """`of` some rows, or all. Fitted to the marked `rows`, on top of the margin `start` if there is one."""
         design = self.design.take(rows)
         if start is None:
             start = safe_margin(task, np.full(len(y), design.shares @ y[rows] or 1e-12))
@@ -102,8 +108,8 @@ class Learner:
             booster = boost_residuals(
                 Problem(task, y[rows], margin[rows], design), self.X[rows], self.schema, rng, 0.15, 150
             )
-            margin += boosted_correction(booster, task, self.X)
-        return margin
+            return margin[of] + boosted_correction(booster, task, self.X[of])
+        return margin[of]
 
     def _additive(self, problem: Problem, rows: Mask) -> Floats:
         """A line for each leading column, and a curve for those that clearly need one."""

@@ -21,6 +21,8 @@ HIERARCHY_LEVEL = 0.01
 PRICE_OF_A_COLUMN = 3.0
 """How much better, in chi-squared, a term must fit for each further column that it names."""
 BOX_FOLDS = 6
+UNAFFECTED = 0.8
+"""A term that keeps this share of its gain after others have entered does not depend on them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +72,13 @@ class Search:
         """Also those that were dropped later."""
         self.closest: list[Trial] = []
         """The first round's tests, the most significant first."""
+        self._beaten: list[Trial] = []
+        """Those that passed in the latest round and have not entered, the best first."""
 
     def run(self, most_terms: int = 16) -> "Search":
-        while len(self.kept) < most_terms and len(self.entered) < 2 * most_terms and (trial := self._next()):
+        while len(self.kept) < most_terms and len(self.entered) < 2 * most_terms:
+            if not (trial := self._runner_up() or self._next()):
+                break
             self.entered.append(trial)
             self.kept.append(trial)
             self._refit()
@@ -89,6 +95,25 @@ class Search:
         log_p = [log_tail(*self.fit.worth(k)) + trial.log_tries for k, trial in enumerate(self.kept[:-1])]
         return int(np.argmax(log_p)) if log_p and max(log_p) > math.log(FIRST_ENTRY) else None
 
+    def _runner_up(self) -> Trial | None:
+        """The latest round's next best, if what has entered since left it as it was. That spares a whole round."""
+        retested: list[tuple[Trial, Trial]] = []
+        for old in self._beaten:
+            if retested and max(new.merit for new, _ in retested) >= old.merit:
+                break
+            if not old.term.positions:
+                return None
+            retested.append((self._with_gain(self._trial(old.term)), old))
+        if not retested:
+            return None
+        new, old = max(retested, key=lambda pair: pair[0].merit)
+        unaffected = new.term.form != "box" and new.gain >= UNAFFECTED * old.gain
+        if not (unaffected and new.log_p < self._level and self._matters(new) and self._needs_every_column(new)):
+            return None
+        rival = self._rival(old, self._beaten)
+        del self._beaten[: len(retested)]
+        return replace(new, rival=rival)
+
     def _next(self) -> Trial | None:
         score, variance = self.fit.working()
         boxes = BoxSearch(self.grid, self.screen.paired, score, variance)
@@ -103,23 +128,32 @@ class Search:
         trials = [self._trial(term) for key, term in {term.key: term for term in terms}.items() if key not in before]
         if not self.entered:
             self.closest = sorted(trials, key=lambda trial: trial.log_p)
-        level = math.log(LATER_ENTRY if self._named() else FIRST_ENTRY)
-        passed = [trial for trial in trials if trial.log_p < level]
+        passed = [trial for trial in trials if trial.log_p < self._level]
         passed += [trial for trial in self._scale_trials(before) if trial.log_p < math.log(FIRST_ENTRY)]
         if promising and (term := Term.of_box(box, "box", ways)).key not in before:
             # A box may be the better account of a bias that a fixed term on its columns has proved.
             proofs = [trial.log_p for trial in trials if set(trial.term.positions) <= set(box)]
             passed.append(replace(self._trial(term), log_p=min(proofs, default=0.0)))
-        passed = [replace(trial, gain=self.fit.gain(trial.verdict.direction)) for trial in passed]
-        passed = [trial for trial in passed if trial.gain * self.fit.dispersion >= self.least]
-        for trial in sorted(passed, key=lambda each: -each.merit):
+        passed = sorted(filter(self._matters, map(self._with_gain, passed)), key=lambda each: -each.merit)
+        for place, trial in enumerate(passed):
             if not self._needs_every_column(trial):
                 continue
             if trial.term.form == "box" and trial.log_p > math.log(1e-6):
                 trial = replace(trial, log_p=min(trial.log_p, self._box_log_p(score, variance)))
-            if trial.log_p < level or not trial.term.positions:
+            if trial.log_p < self._level or not trial.term.positions:
+                self._beaten = passed[place + 1 :]
                 return replace(trial, rival=self._rival(trial, passed))
         return None
+
+    @property
+    def _level(self) -> float:
+        return math.log(LATER_ENTRY if self._named() else FIRST_ENTRY)
+
+    def _with_gain(self, trial: Trial) -> Trial:
+        return replace(trial, gain=self.fit.gain(trial.verdict.direction))
+
+    def _matters(self, trial: Trial) -> bool:
+        return trial.gain * self.fit.dispersion >= self.least
 
     def _named(self) -> set[int]:
         return {position for trial in self.kept for position in trial.term.positions}

@@ -9,13 +9,14 @@ import numpy as np
 
 from secondline.core.arrays import Floats, Ints
 from secondline.stats.bias.boxes import Box, BoxSearch
-from secondline.stats.bias.fit import gram, log_tail
+from secondline.stats.bias.fit import BLOCK_CELLS, gram, log_tail
 from secondline.stats.bias.grid import Grid, by_row
 
 SHARES = {1: 0.35, 2: 0.35, 3: 0.05}
 """Of the chance of a false alarm, by the number of columns in a term. Boxes have the rest."""
 BOX_SHARE = 1 - sum(SHARES.values())
 MOST_PAIRED, MOST_SHAPES = 40, 48
+CLEAR, MOST_CLEAR = math.log(1e-5), 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,9 @@ class Screen:
     def candidates(self, score: Floats, variance: Floats, boxes: BoxSearch) -> list[Term]:
         alone = sorted(self._alone(score, variance), key=lambda each: each[0])
         found = [term for _, term in alone[:8]]
+        # The first eight may all be forms of two columns, so each clearly biased column adds its best.
+        clear = {term.positions: term for log_p, term in reversed(alone) if log_p < CLEAR}
+        found += [term for _, term in alone if clear.get(term.positions) is term][:MOST_CLEAR]
         steps = boxes.narrowings({})
         for _, box in [each for each in steps if self.grid.shapes[min(each[1])].ordered][:2]:
             found.append(Term.of_box(box, "step", self._tries(min(box)) * 2 * len(box[min(box)])))
@@ -178,7 +182,11 @@ class _Products:
 
 
 def _crossed(matrix: Floats, weights: Floats) -> Floats:
-    return (matrix.T @ (matrix * weights.astype(np.float32)[:, None])).astype(float)
+    weights, step = weights.astype(np.float32)[:, None], max(BLOCK_CELLS // matrix.shape[1], 1000)
+    total = np.zeros((matrix.shape[1], matrix.shape[1]))
+    for rows in (slice(start, start + step) for start in range(0, len(matrix), step)):
+        total += matrix[rows].T @ (matrix[rows] * weights[rows])
+    return total
 
 
 def _triples(lines: Floats, weights: Floats) -> Floats:

@@ -60,7 +60,7 @@ def read(estimator: Any) -> NativeTrees:
         return np.append(of_splits, np.full(leaves.sum(), fill, of_splits.dtype))
 
     def matrix(given: Any, columns: Ints) -> Floats:
-        return numbers(with_codes(given, booster.pandas_categorical), columns, float)
+        return numbers(with_codes(given, booster.pandas_categorical), columns)
 
     return NativeTrees(
         roots=np.where(leaves > 1, first_split[:-1], first_leaf[:-1]),

@@ -42,7 +42,7 @@ class NativeTrees:
     matrix: Callable[[Any, Ints], Floats]
     """Some columns of the numbers that the splits see, from what the estimator receives."""
     float32: bool = False
-    """Whether inputs are rounded to float32."""
+    """Whether the library then rounds them to float32."""
     rounding: float = 1e-12
     factor: float = 1.0
     """What the library's own leaf values were multiplied by."""
@@ -63,7 +63,7 @@ def children(local: Ints, roots: Ints, counts: Ints) -> Ints:
     return np.where(local < 0, -1, local + np.repeat(roots, counts))
 
 
-def numbers(given: Any, columns: Ints | slice, dtype: type, absent: float = 0.0) -> Floats:
+def numbers(given: Any, columns: Ints | slice, absent: float = 0.0) -> Floats:
     """Columns of a frame, an array or a sparse matrix, whose entries that are not stored become `absent`."""
     if sparse.issparse(given):
         entries = sparse.coo_array(sparse.csr_array(given)[:, columns])
@@ -73,7 +73,7 @@ def numbers(given: Any, columns: Ints | slice, dtype: type, absent: float = 0.0)
         dense = given.iloc[:, columns].to_numpy(float, na_value=np.nan)
     else:
         dense = np.asarray(given)[:, columns]
-    return dense.astype(dtype).astype(float)
+    return dense.astype(float)
 
 
 def with_codes(given: Any, known: list[Any] | None = None) -> Any:

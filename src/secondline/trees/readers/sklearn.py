@@ -46,7 +46,7 @@ def read(estimator: Any) -> NativeTrees:
         base=base,
         link=link,  # type: ignore[arg-type]
         gain=impurity - impurity[left] - impurity[right],
-        matrix=lambda given, columns: numbers(given, columns, np.float32),
+        matrix=numbers,
         float32=True,
     )
 
@@ -67,7 +67,7 @@ def _histogram_boosting(estimator: Any) -> NativeTrees:
     base = np.ravel(estimator._baseline_prediction)
 
     def matrix(given: Any, columns: Ints) -> Floats:
-        return numbers(estimator._preprocess_X(given, reset=False), columns, float)
+        return numbers(estimator._preprocess_X(given, reset=False), columns)
 
     return NativeTrees(
         roots=roots,

@@ -59,8 +59,8 @@ def read(estimator: Any) -> NativeTrees:
     missing, levels = getattr(estimator, "missing", None), _levels(booster, model)
 
     def matrix(given: Any, columns: Ints) -> Floats:
-        seen = numbers(with_codes(given, levels), columns, np.float32, absent=np.nan)
-        return seen if missing is None else np.where(seen == np.float32(missing), np.nan, seen)
+        seen = numbers(with_codes(given, levels), columns, absent=np.nan)
+        return seen if missing is None else np.where(seen.astype(np.float32) == np.float32(missing), np.nan, seen)
 
     return NativeTrees(
         roots=roots,
