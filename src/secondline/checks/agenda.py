@@ -30,17 +30,19 @@ class Agenda:
         known_stages(check.stage for check in own_checks)
         catalogue = [*built_in_checks(), *own_checks]
         every_step = with_resources(catalogue)
-        for name in [*(settings or {}), *(name for name in wanted if "." in name)]:
+        given = settings or {}
+        for name in [*given, *(name for name in wanted if "." in name)]:
             if name not in every_step:
                 raise BadInput(f"There is no check called '{name}'.{nearest(name, every_step)}")
+        self.checks = [check for check in catalogue if check.stage in wanted or check.name in wanted]
+        self.steps = with_resources(self.checks)
         self.settings = {
-            name: step.settings.parse(dict((settings or {}).get(name) or {}), f"checks: {name}")
+            name: step.settings.parse(dict(given.get(name) or {}), f"checks: {name}")
             for name, step in every_step.items()
+            if name in given or name in self.steps
         }
         self.kinds = kinds_of(catalogue)
         self.policy.require_kinds(self.kinds)
-        self.checks = [check for check in catalogue if check.stage in wanted or check.name in wanted]
-        self.steps = with_resources(self.checks)
         self.own_steps = every_step.keys() - with_resources(built_in_checks()).keys() if own_checks else set()
         """The names of those that the team wrote."""
 

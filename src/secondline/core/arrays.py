@@ -1,4 +1,4 @@
-"""Names for array types, a sort for codes, and a random draw of rows."""
+"""Names for array types, a sort for codes, and random draws of rows."""
 
 from typing import Any, TypeAlias
 
@@ -25,3 +25,11 @@ def draw_rows(rows: int | Ints, most: int, rng: np.random.Generator) -> Ints:
     count = len(rows) if isinstance(rows, np.ndarray) else int(rows)
     chosen = np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
     return rows[chosen] if isinstance(rows, np.ndarray) else chosen
+
+
+def draw_by_weight(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Positions, with replacement. Equal weights spare the search among them, which takes ten times as long."""
+    possible = np.flatnonzero(weights)
+    if (weights[possible] == weights[possible[0]]).all():
+        return possible[rng.integers(len(possible), size=count)]
+    return rng.choice(len(weights), count, p=weights / weights.sum())

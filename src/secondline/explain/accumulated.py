@@ -1,14 +1,15 @@
 """Accumulated local effects (Apley and Zhu 2020), which move each row only to the edges of its own bin."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints, Mask
 from secondline.core.schema import Schema
-from secondline.explain.held import HeldRows
-from secondline.stats.binning import Bins, quantiles
+from secondline.explain.held import Change, HeldRows
+from secondline.stats.binning import Bins, cuts_below, quantiles
 
 MOST_LEVELS = 40
 BINS_TO_COMPARE_LEVELS = 50
@@ -27,7 +28,7 @@ class Axis:
 
     @classmethod
     def of(cls, schema: Schema, X: Floats, shares: Floats, feature: int, bins: int) -> "Axis":
-        column, values = schema[feature], X[:, feature]
+        column, values = schema[feature], np.ascontiguousarray(X[:, feature])
         if column.categorical:
             edges = _similar_levels_adjacent(schema, X, shares, feature)
             matches = values[:, None] == edges
@@ -36,9 +37,9 @@ class Axis:
         edges = np.unique(values[on])
         if len(edges) > bins + 1:
             edges = np.union1d(quantiles(values[on], np.linspace(0, 1, bins + 1), shares[on]), edges[[0, -1]])
-        return cls(feature, edges, on, np.searchsorted(edges, values) * on)
+        return cls(feature, edges, on, cuts_below(values, edges) * on)
 
-    @property
+    @cached_property
     def bin(self) -> Ints:
         """Bin b lies between the edges b and b + 1."""
         return np.maximum(self.place - 1, 0)
@@ -56,9 +57,12 @@ class Axis:
 
     def change_across_bin(self, held: HeldRows, shift: int = 0) -> Floats:
         """For each row, the output at the upper edge of its bin, or of a later one, less that at the lower."""
-        lower = np.minimum(self.bin + shift * (self.place > 0), len(self.edges) - 2)
-        below, above = held.output([self.feature], self.edges[np.stack([lower, lower + 1])][..., None])
+        below, above = held.output(*self.bin_edges(shift))
         return (above - below) * self.on
+
+    def bin_edges(self, shift: int = 0) -> Change:
+        lower = np.minimum(self.bin + shift * (self.place > 0), len(self.edges) - 2)
+        return [self.feature], self.edges[np.stack([lower, lower + 1])][..., None]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from secondline.core.arrays import Floats, Ints, Mask
 from secondline.explain.budget import spread_evenly
 from secondline.explain.held import BATCH_CELLS
+from secondline.explain.perceptron import Perceptron
 from secondline.explain.predictor import Predictor
 from secondline.stats.by_group import rows_by_group
 
@@ -50,6 +51,23 @@ class Game:
 
 def if_additive(game: Game, rng: np.random.Generator) -> Floats | None:
     """The values, if the model is a sum of one term a player on the rows, the references and mixtures of them."""
+    network = game.predictor.perceptron
+    of_both = _by_weights(game, network) if network and network.is_sum(game.predictor.link) else _by_trial(game, rng)
+    if of_both is None:
+        return None
+    of_rows, of_references = of_both
+    return of_rows - (of_references if game.shares is None else game.shares @ of_references)
+
+
+def _by_weights(game: Game, linear: Perceptron) -> tuple[Floats, Floats]:
+    """Each player's term for the rows, and for the references."""
+    both, members = np.vstack([game.X, game.reference]), rows_by_group(game.player_of)
+    terms = [game.predictor.of_scores(linear.first.part(columns.tolist(), both[:, columns])) for _, columns in members]
+    of_rows, of_references = np.split(np.column_stack(terms), [len(game.X)])
+    return of_rows, of_references
+
+
+def _by_trial(game: Game, rng: np.random.Generator) -> tuple[Floats, Floats] | None:
     anchor = game.reference[:1]
     of_anchor = game.predictor.output(anchor)
 
@@ -68,7 +86,7 @@ def if_additive(game: Game, rng: np.random.Generator) -> Floats | None:
     mixed = game.predictor.output(np.where(keeps[:, game.player_of], game.X[rows], game.reference[others]))
     if not _agree(of_anchor + np.where(keeps, of_rows[rows], of_references[others]).sum(1), mixed):
         return None
-    return of_rows - (of_references if game.shares is None else game.shares @ of_references)
+    return of_rows, of_references
 
 
 def _alone(game: Game) -> Floats:
@@ -78,7 +96,7 @@ def _alone(game: Game) -> Floats:
             [each for _, each in game.outputs(np.eye(game.players, dtype=bool), np.zeros(game.players, int))]
         )
     held, members = game.predictor.hold(game.reference), rows_by_group(game.player_of)
-    return np.hstack([held.output(columns.tolist(), game.X[:, None, columns]) for _, columns in members])
+    return np.hstack(list(held.outputs((columns.tolist(), game.X[:, None, columns]) for _, columns in members)))
 
 
 def enumerated(game: Game) -> Floats:

@@ -56,8 +56,8 @@ def partial_dependence(
     points = sum(map(len, grids.values()))
     X, shares = affordable(X, weights, np.inf if ensemble is not None else budget / max(points, 1), rng)
     if ensemble is None:
-        held = predictor.hold(X)
-        return Dependence({j: mean_output(held, [j], grid[:, None], shares) for j, grid in grids.items()}, len(X))
+        curves = mean_outputs(predictor.hold(X), {(j,): grid[:, None] for j, grid in grids.items()}, shares)
+        return Dependence(dict(zip(grids, curves, strict=True)), len(X))
     from secondline.trees.dependence import Background
 
     by_bin = Background(ensemble, X, shares).curves()
@@ -79,7 +79,7 @@ def joint_dependence(
     ensemble = predictor.ensemble
     X, shares = affordable(X, weights, np.inf if ensemble is not None else budget / len(points), rng)
     if ensemble is None:
-        values = mean_output(predictor.hold(X), features, points, shares)
+        [values] = mean_outputs(predictor.hold(X), {tuple(features): points}, shares)
     else:
         from secondline.trees.dependence import Background
 
@@ -92,8 +92,13 @@ def ice(predictor: Predictor, X: Floats, feature: int, points: Floats) -> Floats
     return predictor.hold(X).output([feature], points[:, None, None]).T
 
 
-def mean_output(held: HeldRows, features: Sequence[int], points: Floats, shares: Floats) -> Floats:
-    """The general path: the mean output of the held rows at each point, which is a line of `points`."""
+def mean_outputs(held: HeldRows, points: Mapping[tuple[int, ...], Floats], shares: Floats) -> list[Floats]:
+    """The general path: for each set of features, the mean output of the held rows at each line of its points."""
     step = max(1, BATCH_CELLS // len(shares))
-    batches = (points[start : start + step, None, :] for start in range(0, len(points), step))
-    return np.concatenate([held.output(features, batch) @ shares for batch in batches])
+    batches = (
+        (features, own[start : start + step, None, :])
+        for features, own in points.items()
+        for start in range(0, len(own), step)
+    )
+    means = np.concatenate([[], *(each @ shares for each in held.outputs(batches))])
+    return np.split(means, np.cumsum([len(own) for own in points.values()], dtype=int))[:-1]

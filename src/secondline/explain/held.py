@@ -1,20 +1,26 @@
 """Rows that are scored again and again with a few columns altered."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints, Mask
+from secondline.core.cores import side_by_side
 from secondline.trees.ensemble import Ensemble
+from secondline.trees.runs import offsets
 
 if TYPE_CHECKING:
+    from secondline.explain.perceptron import Perceptron
     from secondline.explain.predictor import Predictor
 
 BATCH_CELLS, KEPT_CELLS = 2_000_000, 10_000_000
-STACK_CELLS = 500_000
+STACK_CELLS = 1_000_000
 """Enough to spread the cost of a call. More would push a model's own arrays out of the cache."""
+GROUP_PREDICTIONS = 500_000
+Change = tuple[Sequence[int], Floats]
+"""Some columns, and the values that they are given."""
 
 
 class HeldRows:
@@ -30,37 +36,64 @@ class HeldRows:
 
     def predict(self, columns: Sequence[int], values: Floats) -> Floats:
         """Means, with a last axis of classes for multiclass."""
-        forest = self.predictor.forest
-        if network := self.predictor.perceptron:
-            return network.means(network.altered(self.X, self._first_layer, list(columns), _by_repeat(values)))
-        if forest is None:
-            return self._stacked(self.predictor.predict, columns, values)
-        return forest.response(np.stack([self._sums(each, columns, values) for each in forest.ensembles], axis=-1))
+        return next(self.predictions([(columns, values)]))
 
     def output(self, columns: Sequence[int], values: Floats) -> Floats:
-        predictor = self.predictor
-        if predictor.ensemble is not None:
-            return self._sums(predictor.ensemble, columns, values)
-        if network := predictor.perceptron:
-            return predictor.of_scores(network.altered(self.X, self._first_layer, list(columns), _by_repeat(values)))
-        if predictor.forest:
-            return predictor.output_of(self.predict(columns, values))
-        return self._stacked(predictor.output, columns, values)
+        return next(self.outputs([(columns, values)]))
 
-    def _stacked(self, score: Callable[[Floats], Floats], columns: Sequence[int], values: Floats) -> Floats:
-        values = _by_repeat(values)
+    def predictions(self, changes: Iterable[Change]) -> Iterator[Floats]:
+        """`predict` of each change. Asked for together, small ones share the calls of a model's own code."""
+        if network := self.predictor.perceptron:
+            return map(network.means, self._scores(network, changes))
+        if forest := self.predictor.forest:
+            sums = (np.stack([self._sums(each, *change) for each in forest.ensembles], axis=-1) for change in changes)
+            return map(forest.response, sums)
+        return self._stacked(self.predictor.predict, changes)
+
+    def outputs(self, changes: Iterable[Change]) -> Iterator[Floats]:
+        predictor = self.predictor
+        if (ensemble := predictor.ensemble) is not None:
+            return (self._sums(ensemble, *change) for change in changes)
+        if network := predictor.perceptron:
+            return map(predictor.of_scores, self._scores(network, changes))
+        if predictor.forest:
+            return map(predictor.output_of, self.predictions(changes))
+        return self._stacked(predictor.output, changes)
+
+    def _grouped(self, changes: Iterable[Change]) -> Iterator[list[tuple[list[int], Floats]]]:
+        group, predictions = [], 0
+        for columns, values in changes:
+            group.append((list(columns), _by_repeat(values)))
+            predictions += len(group[-1][1]) * len(self.X)
+            if predictions >= GROUP_PREDICTIONS:
+                yield group
+                group, predictions = [], 0
+        if group:
+            yield group
+
+    def _scores(self, network: "Perceptron", changes: Iterable[Change]) -> Iterator[Floats]:
+        first_layer = self._first_layer
+        # Without a hidden layer there is too little to share, and a curved column runs the model's own code.
+        shared = bool(network.later) and not network.first.curved.any()
+        for group in self._grouped(changes):
+            yield from side_by_side(lambda change: network.altered(self.X, first_layer, *change), group, safe=shared)
+
+    def _stacked(self, score: Callable[[Floats], Floats], changes: Iterable[Change]) -> Iterator[Floats]:
         rows, width = self.X.shape
         step = max(1, STACK_CELLS // self.X.size)
-        scores = []
-        for start in range(0, len(values), step):
-            batch = values[start : start + step]
-            # Column by column in memory, as a DataFrame wants it.
-            stack = np.empty((width, len(batch), rows))
-            stack[:] = self._by_column[:, None, :]
-            stack[list(columns)] = np.moveaxis(batch, -1, 0)
-            scored = score(stack.reshape(width, -1).T)
-            scores.append(scored.reshape(len(batch), rows, *scored.shape[1:]))
-        return np.concatenate(scores)
+        for group in self._grouped(changes):
+            firsts, scores = offsets(np.array([len(values) for _, values in group])).tolist(), []
+            for start in range(0, firsts[-1], step):
+                # Column by column in memory, as a DataFrame wants it.
+                stack = np.empty((width, min(step, firsts[-1] - start), rows))
+                stack[:] = self._by_column[:, None, :]
+                for (columns, values), first in zip(group, firsts, strict=False):
+                    if len(own := values[max(start - first, 0) : max(start + step - first, 0)]):
+                        place = max(first - start, 0)
+                        stack[columns, place : place + len(own)] = np.moveaxis(own, -1, 0)
+                scored = score(stack.reshape(width, -1).T)
+                scores.append(scored.reshape(-1, rows, *scored.shape[1:]))
+            yield from np.split(np.concatenate(scores), firsts[1:-1])
 
     def _sums(self, ensemble: Ensemble, columns: Sequence[int], values: Floats) -> Floats:
         values, columns, bins = _by_repeat(values), list(columns), self._bins

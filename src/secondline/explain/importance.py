@@ -60,5 +60,6 @@ def leading_features(predictor: Predictor, X: Floats, weights: Floats | None, rn
     """All features, by how far shuffling each moves the output of some rows. Pure interactions count too."""
     X, shares = affordable(X, weights, ROWS_TO_RANK, rng)
     held, own, donors = predictor.hold(X), predictor.output(X), spread_evenly(shares, len(X), rng)
-    moves = [shares @ (held.output([j], X[donors, j][:, None])[0] - own) ** 2 for j in range(X.shape[1])]
+    shuffled = held.outputs(([j], X[donors, j][:, None]) for j in range(X.shape[1]))
+    moves = [shares @ (each[0] - own) ** 2 for each in shuffled]
     return np.argsort(-np.array(moves), kind="stable").tolist()

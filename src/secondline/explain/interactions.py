@@ -12,7 +12,7 @@ import pandas as pd
 from secondline.core.arrays import Floats
 from secondline.core.errors import BadInput
 from secondline.explain.budget import FEWEST_ROWS, PREDICTIONS, affordable
-from secondline.explain.dependence import mean_output
+from secondline.explain.dependence import mean_outputs
 from secondline.explain.predictor import Predictor
 
 Features = tuple[int, ...]
@@ -93,23 +93,32 @@ class _ByDefinition:
 
     def __init__(self, predictor: Predictor, X: Floats, shares: Floats) -> None:
         self.X, self.shares, self.held = X, shares, predictor.hold(X)
-        self.dependence = cache(self._dependence)
+        self._known: dict[Features, Floats] = {}
+        self._codes = cache(lambda feature: np.unique(X[:, feature], return_inverse=True)[1])
 
     def main(self, feature: int) -> Floats:
-        return self.dependence((feature,))
+        return self._dependences([(feature,)])[0]
 
     def pairs(self, pairs: Sequence[Features]) -> Iterator[tuple[Features, Floats | None]]:
-        return ((pair, self.dependence(pair) - sum(map(self.main, pair))) for pair in pairs)
+        self._dependences([(feature,) for pair in pairs for feature in pair])
+        joint = zip(pairs, self._dependences(pairs), strict=True)
+        return ((pair, each - sum(map(self.main, pair))) for pair, each in joint)
 
     def triple(self, features: Features) -> Floats:
-        of_pairs = sum(map(self.dependence, combinations(features, 2)))
-        return self.dependence(features) - of_pairs + sum(map(self.main, features))
+        whole, *of_pairs = self._dependences([features, *combinations(features, 2)])
+        return whole - sum(of_pairs) + sum(map(self.main, features))
 
-    def _dependence(self, features: Features) -> Floats:
-        points = self.X[:, features]
-        codes = np.stack([np.unique(values, return_inverse=True)[1] for values in points.T], axis=1)
-        _, first, place = np.unique(codes, axis=0, return_index=True, return_inverse=True)
-        return mean_output(self.held, features, points[first], self.shares)[place]
+    def _dependences(self, subsets: Sequence[Features]) -> list[Floats]:
+        points, places = {}, []
+        for features in dict.fromkeys(each for each in subsets if each not in self._known):
+            combined = np.ravel_multi_index([self._codes(j) for j in features], [len(self.X)] * len(features))
+            _, first, place = np.unique(combined, return_index=True, return_inverse=True)
+            points[features] = self.X[:, features][first]
+            places.append(place)
+        if points:
+            means = zip(points, mean_outputs(self.held, points, self.shares), places, strict=True)
+            self._known |= {features: each[place] for features, each, place in means}
+        return [self._known[features] for features in subsets]
 
 
 def _effects(predictor: Predictor, X: Floats, shares: Floats) -> Decomposition:

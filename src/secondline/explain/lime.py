@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from secondline.core.arrays import Floats
+from secondline.core.arrays import Floats, draw_by_weight
 from secondline.core.estimate import CONFIDENCE
 from secondline.explain.budget import shares_of
 from secondline.explain.predictor import Predictor
@@ -29,10 +29,10 @@ def lime(
     of the neighbours, at most half, and its `effect` is that of keeping it. `local_r2` says how well the line fits.
     """
     shares, samples = shares_of(weights, len(X)), max(samples, 10 * len(row))
-    neighbours, design = np.tile(row, (samples, 1)), np.zeros((samples, len(row)))
+    neighbours, design = np.tile(row[:, None], samples).T, np.zeros((samples, len(row)), order="F")
     spread = np.full(len(row), np.nan)
     for position, column in enumerate(predictor.schema):
-        values, own = X[:, position], row[position : position + 1]
+        values, own = np.ascontiguousarray(X[:, position]), row[position : position + 1]
         measured = column.measured(values) & np.isfinite(values) & (shares > 0)
         if not column.categorical and column.measured(own)[0] and measured.any():
             values, mass = values[measured], shares[measured] / shares[measured].sum()
@@ -43,7 +43,7 @@ def lime(
                 moved = np.clip(moved, min(values.min(), own[0]), max(values.max(), own[0]))
                 neighbours[:, position], design[:, position], spread[position] = moved, (moved - own) / sd, sd
         else:
-            drawn = rng.choice(values, samples, p=shares)
+            drawn = values[draw_by_weight(shares, samples, rng)]
             swapped = (rng.random(samples) < min(width, 0.5)) & (drawn != own) & ~(np.isnan(drawn) & np.isnan(own))
             neighbours[:, position], design[:, position] = np.where(swapped, drawn, own), -1.0 * swapped
     outputs = predictor.output(neighbours)

@@ -14,7 +14,6 @@ from secondline.core.estimate import CONFIDENCE
 from secondline.data.sample import Sample
 from secondline.explain.budget import sampling_error
 from secondline.explain.predictor import Predictor
-from secondline.explain.preprocessing import Preprocessing
 from secondline.explain.sandwich import standard_errors
 from secondline.explain.score_scale import ScoreScale
 from secondline.explain.terms import Terms
@@ -44,11 +43,10 @@ def linear_weights(
     require_linear(predictor.model)
     if _is_statsmodels(predictor.model):
         return _of_statsmodels(predictor)
-    preprocessing = Preprocessing(predictor.model)
-    coefficients, intercept = _coefficients(preprocessing.estimator, predictor)
+    coefficients, intercept = _coefficients(unwrap(predictor.model.source)[1], predictor)
     some = _whole_units(sample, min(most_rows, MOST_CELLS / len(coefficients)), rng)
     X, shares = some.matrix(predictor.schema), some.design.shares
-    terms = Terms.of(preprocessing, X)
+    terms = Terms.of(predictor, X)
     raw = terms.in_own_units(X)
     own, constant = coefficients * terms.slope, intercept + coefficients @ terms.shift
     scale = ScoreScale.of(predictor, X, raw @ own + constant)

@@ -10,7 +10,6 @@ from secondline.core.arrays import Floats, Mask
 from secondline.core.errors import NotApplicable
 from secondline.explain.perceptron import network_of
 from secondline.explain.predictor import Predictor
-from secondline.explain.preprocessing import Preprocessing
 from secondline.explain.score_scale import ScoreScale
 from secondline.explain.terms import Terms
 from secondline.models.model import Model
@@ -48,7 +47,7 @@ class LinearRegions:
 
     def __init__(self, predictor: Predictor, X: Floats) -> None:
         self.network, X = relu_network(predictor.model), X[:: -(-len(X) // MOST_ROWS)]
-        self.terms = Terms.of(Preprocessing(predictor.model), X)
+        self.terms = Terms.of(predictor, X)
         self.unit = predictor.model.class_positions[predictor.position] if predictor.label else 0
         values = self.terms.matrix(X)
         self.spread = values.std(axis=0) / np.abs(self.terms.slope)

@@ -27,6 +27,7 @@ ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "exp": np.exp,
     "softmax": lambda values: softmax(values, axis=-1),
 }
+INVERSE_OF_LINK = {"identity": "identity", "logit": "logistic", "log": "exp", "softmax": "softmax"}
 
 
 def network_of(model: Model) -> Any:
@@ -106,11 +107,15 @@ class Perceptron:
 
     def linked(self, scores: Floats, link: str, position: int) -> Floats | None:
         """The output on this link's scale, if that is what the scores are. Means near a bound have lost digits."""
-        if self._rescaled or (link, self.last) not in (("logit", "logistic"), ("log", "exp"), ("softmax", "softmax")):
+        if self._rescaled or INVERSE_OF_LINK[link] != self.last:
             return None
         if link == "softmax":
             return scores[..., self._positions[position]]
         return -scores[..., 0] if self._positions == (1, 0) else scores[..., 0]
+
+    def is_sum(self, link: str) -> bool:
+        """Whether the output on this link's scale is one part for each column and a constant."""
+        return not self.later and not self._rescaled and INVERSE_OF_LINK[link] == self.last
 
     def _forward(self, layer: Floats) -> Floats:
         for weights, biases in self.later:

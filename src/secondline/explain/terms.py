@@ -7,6 +7,7 @@ import numpy as np
 
 from secondline.core.arrays import Floats, Ints
 from secondline.core.errors import NotApplicable
+from secondline.explain.predictor import Predictor
 from secondline.explain.preprocessing import Preprocessing
 from secondline.trees.readers import Unreadable
 
@@ -25,13 +26,14 @@ class Terms:
     shift: Floats
 
     @classmethod
-    def of(cls, preprocessing: Preprocessing, X: Floats) -> "Terms":
-        X, schema = X[:: -(-len(X) // ROWS)], preprocessing.model.schema
+    def of(cls, predictor: Predictor, X: Floats) -> "Terms":
+        X, schema, preprocessing = X[:: -(-len(X) // ROWS)], predictor.schema, Preprocessing(predictor.model)
         try:
             values = preprocessing.numbers(X)
         except (TypeError, ValueError) as error:
             raise NotApplicable("The final estimator does not receive plain numbers.") from error
-        owner = _owners(preprocessing, X, values.shape[1])
+        network = predictor.perceptron
+        owner = network.first.owner if network else _owners(preprocessing, X, values.shape[1])
         names, slope, shift = _names(preprocessing, X, len(owner)), np.ones(len(owner)), np.zeros(len(owner))
         for term, position in enumerate(owner.tolist()):
             if position < 0:

@@ -90,7 +90,7 @@ class Perturber:
 
     `reference` holds real rows coded by `schema`, which set every scale and frequency. `features` limits
     the columns that move. `response`, a prediction for each reference row, is what `levels="joint"` measures
-    the distance between levels by.
+    the distance between levels by. `scales` are those of the reference, if they are at hand.
     """
 
     def __init__(
@@ -103,6 +103,7 @@ class Perturber:
         features: Collection[str] | None = None,
         transitions: Mapping[str, Transitions] | None = None,
         response: Floats | None = None,
+        scales: Mapping[int, Scale] | None = None,
     ) -> None:
         _require_known(schema, noise, levels, [*(features or ()), *(transitions or {})])
         if numbers := [name for name in transitions or {} if not schema[name].categorical]:
@@ -111,8 +112,7 @@ class Perturber:
         every = slice(None, None, -(-len(reference) // MOST_REFERENCE_ROWS))
         reference = reference[every]
         moving = [j for j, column in enumerate(schema) if features is None or column.name in features]
-        numeric = [j for j, column in enumerate(schema) if column.kind == "numeric"]
-        scales = {j: scale for j in numeric if (scale := _scale(schema[j], reference[:, j]))}
+        scales = scales_of(schema, reference) if scales is None else scales
         self.scales = {j: scales[j] for j in moving if j in scales}
         """By position, for the numeric columns that move."""
         self.level_moves = {
@@ -203,6 +203,12 @@ def _normals(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
     count = math.prod(shape)
     picks = rng.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count]
     return NORMALS.take(picks, mode="wrap").reshape(shape)
+
+
+def scales_of(schema: Schema, reference: Floats) -> dict[int, Scale]:
+    """By position, for the numeric columns that vary."""
+    numeric = [j for j, column in enumerate(schema) if column.kind == "numeric"]
+    return {j: scale for j in numeric if (scale := _scale(schema[j], reference[:, j]))}
 
 
 def _scale(column: Column, values: Floats) -> Scale | None:

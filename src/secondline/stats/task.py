@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import logit, softmax, xlogy
+from scipy.special import softmax, xlogy
 
 from secondline.core.arrays import Floats
 from secondline.core.errors import NotApplicable
@@ -68,7 +68,8 @@ class Task:
     def link(self, mean: Floats) -> Floats:
         if self.name == "regression":
             return mean
-        return logit(self.bounded(mean)) if self.name == "binary" else np.log(self.bounded(mean))
+        mean = self.bounded(mean)
+        return np.log(mean / (1 - mean) if self.name == "binary" else mean)
 
     def inverse_link(self, margin: Floats) -> Floats:
         if self.name == "binary":

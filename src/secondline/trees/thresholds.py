@@ -8,7 +8,6 @@ from secondline.core.arrays import Floats, Ints
 from secondline.trees.columns import FAR, ColumnMap
 from secondline.trees.runs import offsets
 
-
 ROWS_A_RUN, MOST_PIVOTS = 8000, 1000
 """A run of the preprocessing costs about as much on so many rows as on none."""
 

@@ -11,6 +11,7 @@ from secondline.case.case import Case
 from secondline.checks.consistency.probe import Probe, one_score, require_names
 from secondline.checks.shared.predictor import PREDICTOR
 from secondline.checks.step import Check, Context
+from secondline.core.arrays import draw_by_weight
 from secondline.core.errors import BadInput, NotApplicable
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion, metric_key
@@ -44,11 +45,12 @@ def measure(context: Context[LeaderSettings]) -> Result:
         raise NotApplicable("The plan lists no leading features (set `expected` under checks: consistency.leaders).")
     probe = Probe.draw(context, predictor, context.settings.rows)
     design, held, result = probe.sample.design, predictor.hold(probe.X), probe.result(case)
-    others = probe.X[context.rng("others").choice(len(probe.X), len(probe.X), p=design.shares)]
+    others = probe.X[draw_by_weight(design.shares, len(probe.X), context.rng("others"))]
     players = players_of(predictor.schema, {k: members for k, members in case.feature_groups.items() if k in expected})
+    moved = held.outputs((columns, others[:, columns]) for columns in players.values())
     influence = {name: design.average(np.zeros(len(design))) for name in expected} | {
-        name: design.average(np.abs(held.output(columns, others[:, columns])[0] - probe.output) / probe.spread)
-        for name, columns in players.items()
+        name: design.average(np.abs(each[0] - probe.output) / probe.spread)
+        for name, each in zip(players, moved, strict=True)
     }
     ranking = sorted(influence, key=lambda name: (-influence[name].value, name in expected))
     within = context.settings.within or len(expected) + 2

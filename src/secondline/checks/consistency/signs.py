@@ -12,6 +12,7 @@ from secondline.checks.consistency.probe import Probe, one_score, require_names
 from secondline.checks.consistency.reversals import ranks
 from secondline.checks.shared.predictor import PREDICTOR
 from secondline.checks.step import Check, Context
+from secondline.core.arrays import draw_by_weight
 from secondline.core.errors import NotApplicable
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion, metric_key
@@ -51,7 +52,7 @@ def measure(context: Context[SignSettings]) -> Result:
         if not chances.any():
             result.notes.append(f"{name} has no measured value.")
             continue
-        pairs = context.rng(name).choice(values, (2, len(values)), p=chances / chances.sum())
+        pairs = values[draw_by_weight(chances, 2 * len(values), context.rng(name))].reshape(2, -1)
         first, second = held.output([position], pairs[:, :, None])
         rises = np.sign(ranks(column, pairs[1]) - ranks(column, pairs[0]))
         effect = design.average((second - first) * rises / probe.spread)

@@ -22,6 +22,7 @@ from secondline.core.schema import Column, Schema
 from secondline.core.settings import Settings
 from secondline.core.words import counted, listed, number, percent
 from secondline.stats.bias.fit import Fit
+from secondline.stats.bias.products import Tabled
 from secondline.stats.binning import Bins
 from secondline.stats.design import Statistic
 from secondline.stats.distances import ks_and_wasserstein
@@ -131,7 +132,7 @@ def _shift(column: Column, values: Floats, pair: Pair, fit: Fit) -> _Shift:
     design, is_new = pair.design, pair.is_new
     shares = BinShares.of(column, values[: len(pair.old)], pair.old.design, values[len(pair.old) :], pair.new.design)
     codes, (before, after) = shares.bins.assign(values), shares.shares
-    p_value = math.exp(fit.test_bins(codes).log_p)
+    p_value = math.exp(fit.test(Tabled.of_bins(codes)).log_p)
     old, new = np.maximum(before, 0.5 / shares.sizes[0]), np.maximum(after, 0.5 / shares.sizes[1])
     # PSI's slope in each bin's share gives each row's influence on it.
     slopes = np.array([-np.log(new / old) - new / old, np.log(new / old) - old / new])

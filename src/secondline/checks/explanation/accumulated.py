@@ -6,7 +6,7 @@ from pydantic import Field
 from secondline.charts import Chart, explanations
 from secondline.charts.explanations import EXTRAPOLATES
 from secondline.checks.explanation import dependence
-from secondline.checks.explanation.subject import NEEDS, Study
+from secondline.checks.explanation.subject import ASSOCIATION, NEEDS, Study
 from secondline.checks.step import Check, Context
 from secondline.core.estimate import Estimate
 from secondline.core.finding import Kind
@@ -31,7 +31,7 @@ class AccumulatedSettings(Settings):
 
 def measure(context: Context[AccumulatedSettings]) -> Result:
     study, curves = Study(context), context.need(dependence.CHECK).tables["partial_dependence"]
-    partner, shares = study.subject.association.partner, explanations.outside_the_data(curves)
+    partner, shares = context.need(ASSOCIATION).partner, explanations.outside_the_data(curves)
     lines = [(name, share, *partner(study.schema.index(name))) for name, share in shares.items()]
     reach = pd.DataFrame(lines, columns=["feature", "extrapolated_share", "closest_feature", "correlation"])
     flagged = reach["extrapolated_share"] >= EXTRAPOLATES
@@ -78,6 +78,6 @@ CHECK = Check(
     draw=draw,
     kinds=[EXTRAPOLATED],
     settings=AccumulatedSettings,
-    needs=[*NEEDS, dependence.CHECK],
+    needs=[*NEEDS, ASSOCIATION, dependence.CHECK],
     order=45,
 )

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from secondline.charts import Chart, explanations
-from secondline.checks.explanation.subject import NEEDS, Study
+from secondline.checks.explanation.subject import ASSOCIATION, NEEDS, Study
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import Floats, draw_rows
 from secondline.core.result import Result
@@ -35,7 +35,7 @@ def measure(context: Context[DependenceSettings]) -> Result:
 
     # The engine gives every feature for the price of one.
     points = grids(shown if study.predictor.ensemble is None else study.subject.leading, settings.grid)
-    every = study.effects(lambda effects: effects.partial_dependence(points, study.subject.association))
+    every = study.effects(lambda effects: effects.partial_dependence(points, context.need(ASSOCIATION)))
     rows, coarse = draw_rows(len(study.X), ICE_ROWS, study.rng), grids(shown[:ICE_FEATURES], ICE_POINTS)
 
     def curves(effects: Effects) -> pd.DataFrame:
@@ -73,6 +73,6 @@ CHECK = Check(
     measure=measure,
     draw=draw,
     settings=DependenceSettings,
-    needs=NEEDS,
+    needs=[*NEEDS, ASSOCIATION],
     order=40,
 )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from secondline.charts import Chart, explanations
 from secondline.checks.explanation import permutation, shapley, weights
-from secondline.checks.explanation.subject import NEEDS, Study
+from secondline.checks.explanation.subject import ASSOCIATION, NEEDS, Study
 from secondline.checks.step import Check, Context
 from secondline.core.errors import NotApplicable
 from secondline.core.estimate import Estimate
@@ -35,8 +35,8 @@ def measure(context: Context[Settings]) -> Result:
     study = Study(context)
     rankings = side_by_side(_scores(context, study))
     ranked, schema = list(rankings["feature"].unique()), study.schema
-    correlations = study.subject.association.table([schema.index(name) for name in ranked[:MOST_CORRELATED]])
-    correlations["rows"] = len(study.subject.association.X)
+    correlations = context.need(ASSOCIATION).table([schema.index(name) for name in ranked[:MOST_CORRELATED]])
+    correlations["rows"] = len(context.need(ASSOCIATION).X)
     result = study.result(rankings=rankings[rankings["feature"].isin(ranked[:MOST_RANKED])], correlations=correlations)
     result.notes.append(study.predictor.note)
     if "Tree SHAP" in set(rankings["method"]) and len(study.X) > PATH_SHAP_ROWS:
@@ -96,7 +96,7 @@ CHECK = Check(
     measure=measure,
     draw=draw,
     kinds=[UNUSED],
-    needs=NEEDS,
+    needs=[*NEEDS, ASSOCIATION],
     wants=[permutation.CHECK, shapley.CHECK, weights.CHECK],
     order=10,
 )

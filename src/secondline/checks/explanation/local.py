@@ -69,7 +69,7 @@ def measure(context: Context[LocalSettings]) -> Result:
 class _Explainer:
     def __init__(self, case: Case, study: Study) -> None:
         self.study, self.private = study, case.private & set(study.schema.names)
-        self.players = players_of(study.schema)
+        self.players, self._regions = players_of(study.schema), dict[int, LinearRegions]()
         # Groups that overlap cannot be players.
         with suppress(BadInput):
             self.players = players_of(study.schema, case.feature_groups)
@@ -104,7 +104,9 @@ class _Explainer:
                 columns=["above", "up_to"]
             )
         with suppress(NotApplicable):
-            region = LinearRegions(predictor, study.X).at(row)
+            if predictor.position not in self._regions:
+                self._regions[predictor.position] = LinearRegions(predictor, study.X)
+            region = self._regions[predictor.position].at(row)
             table = region.table.sort_values("normalised", key=abs, ascending=False).assign(scale=region.scale)
             tables["linear_region"] = self._shown(table).replace([-np.inf, np.inf], np.nan)
             facts["share_in_region"] = region.share

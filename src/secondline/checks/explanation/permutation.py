@@ -7,7 +7,7 @@ from pydantic import Field
 
 from secondline.charts import Chart, explanations
 from secondline.checks import requirements
-from secondline.checks.explanation.subject import NEEDS, Study
+from secondline.checks.explanation.subject import ASSOCIATION, NEEDS, Study
 from secondline.checks.step import Check, Context
 from secondline.core.estimate import Estimate
 from secondline.core.result import Result, metric_key
@@ -41,7 +41,7 @@ def measure(context: Context[PermutationSettings]) -> Result:
         for name, members in context.case.feature_groups.items()
     }
     named = {name: members for name, members in named.items() if members}
-    clusters = cluster_players(schema, subject.association.clusters(settings.correlation))
+    clusters = cluster_players(schema, context.need(ASSOCIATION).clusters(settings.correlation))
     groups = named | {name: members for name, members in clusters.items() if members not in map(sorted, named.values())}
     tables = {"singly": singly}
     if groups:
@@ -74,6 +74,6 @@ CHECK = Check(
     draw=draw,
     settings=PermutationSettings,
     requires=[requirements.outcomes],
-    needs=NEEDS,
+    needs=[*NEEDS, ASSOCIATION],
     order=20,
 )

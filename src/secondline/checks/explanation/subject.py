@@ -51,7 +51,6 @@ class Subject:
     classes: list[int]
     leading: list[int]
     """The inputs whose values may be shown."""
-    association: Association
     predictions: int
     notes: list[str]
 
@@ -114,8 +113,7 @@ def measure(context: Context[SubjectSettings]) -> Subject:
     ranks = np.min([np.argsort(leading_features(outputs[each], X, sample.weights, rng)) for each in classes], axis=0)
     order = dict.fromkeys([*map(schema.index, settings.features), *np.argsort(ranks, kind="stable").tolist()])
     leading = [position for position in order if schema[position].name not in case.private]
-    association = Association(schema, X, sample.weights, rng)
-    return Subject(X, sample.y, sample.design, classes, leading, association, settings.predictions, notes)
+    return Subject(X, sample.y, sample.design, classes, leading, settings.predictions, notes)
 
 
 def require_inputs(case: Case, names: Names | list[str]) -> None:
@@ -141,3 +139,11 @@ SUBJECT: Resource[Subject] = Resource(
     name="explanation.subject", measure=measure, settings=SubjectSettings, validate=_validate, needs=[PREDICTOR]
 )
 NEEDS = (PREDICTOR, SUBJECT)
+
+
+def _associate(context: Context[Settings]) -> Association:
+    subject = context.need(SUBJECT)
+    return Association(context.case.model.schema, subject.X, subject.design.weights, context.rng())
+
+
+ASSOCIATION: Resource[Association] = Resource(name="explanation.association", measure=_associate, needs=[SUBJECT])

@@ -7,7 +7,7 @@ from pydantic import Field
 from secondline.checks import requirements
 from secondline.checks.fairness.groups import GROUPS, has_a_better_side
 from secondline.checks.step import Check, Context
-from secondline.core.arrays import draw_rows
+from secondline.core.arrays import draw_by_weight, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion
@@ -38,17 +38,17 @@ def measure(context: Context[UseSettings]) -> Result:
         name, reference, rng = partition.name, partition.reference, context.rng(partition.name)
         rows = np.flatnonzero(~partition.members(reference))
         rows = draw_rows(rows, most, rng)
-        sample, before = case.test.take(rows), case.predictions["test"][rows]
-        X = sample.matrix(case.model.schema)
-        donors = rng.choice(reference.rows, len(rows), p=reference.design.shares)
+        design, before = case.test.design.take(rows), case.predictions["test"][rows]
+        X = case.test.matrix(case.model.schema, rows)
+        donors = reference.rows[draw_by_weight(reference.design.shares, len(rows), rng)]
         X[:, case.model.schema.index(name)] = case.test.column(name)[donors]
         after = case.model.predict(X)
         moved = ~np.isclose(after, before, rtol=1e-6, atol=1e-9)
         flipped = moved & (groups.decision.declines(after) != groups.decision.declines(before))
-        changed = result.metrics[partition.key("decisions_changed")] = Proportion.of(flipped, sample.design).estimate
+        changed = result.metrics[partition.key("decisions_changed")] = Proportion.of(flipped, design).estimate
         lines.append(
             {"attribute": name, "set_to": reference.label, "rows": len(rows)}
-            | {"share_of_scores_moved": float(sample.design.shares @ moved), **changed.cells("share_decided_otherwise")}
+            | {"share_of_scores_moved": float(design.shares @ moved), **changed.cells("share_decided_otherwise")}
         )
         sentence = (
             f"The model uses {name}: with {name} {reference.label} and nothing else changed, "

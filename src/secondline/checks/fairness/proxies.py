@@ -16,7 +16,8 @@ from secondline.checks.fairness.association import (
 from secondline.checks.fairness.groups import GROUPS
 from secondline.checks.fairness.partition import Partition
 from secondline.checks.step import Check, Context
-from secondline.core.cores import threads
+from secondline.core.arrays import Mask
+from secondline.core.cores import side_by_side, threads
 from secondline.core.estimate import Estimate
 from secondline.core.finding import Kind
 from secondline.core.result import Claim, Result, Suspicion
@@ -74,12 +75,16 @@ def _together(
     schema, inside = sample.schema.select(found.features), members[group]
     X, folds = sample.matrix(schema), sample.design.folds(2, context.rng("folds"), inside)
     settings = {"objective": "binary", "num_leaves": 8, "learning_rate": 0.2, "max_bin": 63, "verbose": -1}
-    settings |= {"deterministic": True, "force_col_wise": True, "num_threads": threads(), "seed": context.seed()}
+    settings |= {"deterministic": True, "force_col_wise": True, "seed": context.seed()}
     guess = np.zeros(len(X))
-    for held in (folds == 0, folds == 1) if folds.any() else ():
+
+    def fill(held: Mask) -> None:
         weights = sample.weights[~held] / sample.weights.mean()
         rows = lightgbm.Dataset(X[~held], inside[~held], weight=weights, categorical_feature=schema.categorical)
-        guess[held] = lightgbm.train(settings, rows, 40).predict(X[held], num_threads=threads())
+        booster = lightgbm.train(settings | {"num_threads": threads()}, rows, 40)
+        guess[held] = booster.predict(X[held], num_threads=threads())
+
+    side_by_side(fill, (folds == 0, folds == 1) if folds.any() else ())
     return group.label, strength(guess, inside, sample.design)[0]
 
 

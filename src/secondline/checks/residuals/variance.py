@@ -18,6 +18,7 @@ from secondline.core.result import Result, Suspicion
 from secondline.core.settings import Settings
 from secondline.core.words import number
 from secondline.stats.bias.fit import Fit, Problem
+from secondline.stats.bias.products import Tabled
 from secondline.stats.binning import Bins
 from secondline.stats.task import Task
 
@@ -50,7 +51,7 @@ def measure(context: Context[Settings]) -> Result:
                 np.bincount(codes, design.shares * squares)[full] / np.bincount(codes, design.shares)[full]
             )
             ends = (bins.labels[full[end]] for end in (spread.argmax(), spread.argmin()))
-            log_p = fit.test((codes == full[:, None]).T).log_p
+            log_p = fit.test(Tabled(codes, np.eye(len(bins))[:, full])).log_p
             lines.append((log_p, column.name, spread.max() / max(spread.min(), 1e-6 * spread.max(), 1e-300), *ends))
     lines.sort(key=lambda line: line[0])
     table = pd.DataFrame([line[1:] for line in lines], columns=["feature", "ratio", "noisiest", "calmest"])

@@ -27,6 +27,10 @@ class Extremes:
             return np.zeros(len(self.reached), dtype=bool)
         return self.reached == self.limit
 
+    def split(self, count: int) -> list["Extremes"]:
+        limits = [None] * count if self.limit is None else np.split(self.limit, count)
+        return list(map(Extremes, np.split(self.reached, count), limits))
+
 
 def extremes(
     predictor: Predictor, X: Floats, box: tuple[Floats, Floats], aim: Floats, most_steps: int, rng: np.random.Generator
@@ -55,9 +59,9 @@ def _by_search(
     predictor: Predictor, X: Floats, box: tuple[Floats, Floats], aim: Floats, rng: np.random.Generator
 ) -> Floats:
     """Try each input at both ends, go to the corner that those favour, and repeat; then try random corners."""
-    low, high = box
+    low, high = map(np.asfortranarray, box)
     moving = np.flatnonzero((low < high).any(axis=0)).tolist()
-    point, best = X.copy(), predictor.predict(X).copy()
+    point, best = X.copy("F"), predictor.predict(X).copy()
 
     def worth(predictions: Floats) -> Floats:
         return aim * predictions if aim.ndim == 1 else (aim * predictions).sum(axis=-1)
@@ -68,13 +72,15 @@ def _by_search(
         point[better], best[better] = candidate[better], predictions[better]
 
     for _ in range(PASSES):
-        corner, held = point.copy(), predictor.hold(point.copy())
-        for j in moving:
-            at_low, at_high = worth(held.predict([j], np.stack([low[:, j], high[:, j]])[..., None]))
+        corner, ends = point.copy("F"), (([j], np.stack([low[:, j], high[:, j]])[..., None]) for j in moving)
+        for j, predictions in zip(moving, predictor.hold(point.copy("F")).predictions(ends), strict=True):
+            at_low, at_high = worth(predictions)
             corner[:, j] = np.where(at_high > at_low, high[:, j], low[:, j])
         consider(corner)
         for _ in range(RANDOM_CORNERS // PASSES):
-            consider(np.where(rng.random(X.shape) < 0.25, np.where(rng.random(X.shape) < 0.5, low, high), point))
+            # An input goes to each end one time in eight.
+            eighth = rng.integers(8, size=X.shape[::-1], dtype=np.uint8).T
+            consider(np.where(eighth == 0, low, np.where(eighth == 1, high, point)))
     return best
 
 

@@ -20,7 +20,7 @@ from secondline.core.lists import Names
 from secondline.core.settings import Settings
 from secondline.data.sample import Sample
 from secondline.explain.predictor import Predictor
-from secondline.stats.perturbation import Levels, Noise, Perturber
+from secondline.stats.perturbation import Levels, Noise, Perturber, Scale, scales_of
 
 MODEL = "model"
 REFERENCE_ROWS = 20_000
@@ -53,6 +53,7 @@ class Setup:
     settings: PerturbationSettings
     reference: Floats
     response: Floats
+    scales: dict[int, Scale]
     sample: Sample
     """The test rows that are perturbed, in random order."""
     X: Floats
@@ -64,7 +65,8 @@ class Setup:
         response = case.predictions[known.name][chosen]
         rows = rng.choice(len(case.test), min(len(case.test), settings.rows), replace=False)
         reference, sample = known.matrix(case.model.schema, chosen), case.test.take(rows)
-        return cls(settings, reference, response, sample, sample.matrix(case.model.schema))
+        scales = scales_of(case.model.schema, reference)
+        return cls(settings, reference, response, scales, sample, sample.matrix(case.model.schema))
 
     def perturber(
         self, case: Case, noise: Noise | None = None, levels: Levels | None = None, only: Sequence[str] = ()
@@ -78,6 +80,7 @@ class Setup:
             features=only or settings.features or schema.without(case.private).names,
             transitions=settings.transitions,
             response=self.response,
+            scales=self.scales,
         )
 
     @property

@@ -44,10 +44,13 @@ def measure(context: Context[WorstCaseSettings]) -> Result:
     result.notes.append("Each number moves by up to the budget times its standard deviation. Categories stay.")
     if len(X) < len(case.test):
         result.notes.append(sampling_note(len(X), len(case.test), "test"))
-    for budget in sorted({setup.settings.budget, *context.settings.budgets}):
-        box = perturber.box(X, budget)
-        aims = _aims(task, sample.y)
-        ends = [extremes(predictor, X, box, aim, context.settings.most_steps, context.rng(budget)) for aim in aims]
+    budgets = sorted({setup.settings.budget, *context.settings.budgets})
+    # Each budget gets a copy of the rows, so that one search serves all and the model is called less often.
+    low, high = map(np.vstack, zip(*(perturber.box(X, budget) for budget in budgets), strict=True))
+    copies, steps = np.tile(X, (len(budgets), 1)), context.settings.most_steps
+    aims = _aims(task, np.tile(sample.y, len(budgets)))
+    found = [extremes(predictor, copies, (low, high), aim, steps, context.rng()).split(len(budgets)) for aim in aims]
+    for budget, *ends in zip(budgets, *found, strict=True):
         exact = np.all([end.exact for end in ends], axis=0)
         reached = _worst(task, sample, keys, [end.reached for end in ends])
         limits = _worst(task, sample, keys, [end.limit for end in ends if end.limit is not None])

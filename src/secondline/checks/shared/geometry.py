@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from secondline.checks.shared.predictor import PREDICTOR
 from secondline.checks.step import Context, Resource
 from secondline.core.arrays import Floats, draw_rows
 from secondline.core.errors import NotApplicable
 from secondline.core.schema import Schema
 from secondline.data.sample import Sample
+from secondline.explain.predictor import Predictor
 from secondline.stats.binning import Bins
 from secondline.stats.embedding import Embedding, nearest_points
 
@@ -18,6 +18,8 @@ MOST_FEATURES = 20
 LEAST_INFLUENCE = 0.02
 """An input leads when it moves the predictions by at least this share of what the strongest does."""
 SHUFFLED_ROWS = 400
+MOST_INPUTS_FOR_OWN_CODE = 50
+"""Up to this many, the shuffled rows are scored sooner than the model's trees or weights are read."""
 SCALING_ROWS = 100_000
 LANDMARKS = 5000
 NEIGHBOURS = 10
@@ -62,19 +64,16 @@ def measure(context: Context[Any]) -> Geometry:
 
 def _influence(context: Context[Any], known: Sample, inputs: Schema) -> Floats:
     """The root mean square change in the predictions from shuffling each input, or else from binning by it."""
-    case, predictor = context.case, context.optional(PREDICTOR)
-    if predictor is None:
+    case = context.case
+    if case.model.cannot_predict:
         rows = draw_rows(len(known), SCALING_ROWS, context.rng("rows"))
         predictions, known = case.predictions[known.name][rows].reshape(len(rows), -1), known.take(rows)
         return np.array([_between_bins(Bins.fit(c, known.column(c.name)), known, predictions) for c in inputs])
     X = known.at_most(SHUFFLED_ROWS, context.rng("rows")).matrix(case.model.schema)
+    predictor = Predictor(case.model, X, engine=len(inputs) > MOST_INPUTS_FOR_OWN_CODE)
     before, order = predictor.predict(X), context.rng("shuffle").permutation(len(X))
-    changes = []
-    for j in map(case.model.schema.index, inputs.names):
-        shuffled = X.copy()
-        shuffled[:, j] = X[order, j]
-        changes.append(np.sqrt(np.mean((predictor.predict(shuffled) - before) ** 2)))
-    return np.nan_to_num(changes)
+    shuffles = (([j], X[order, j, None]) for j in map(case.model.schema.index, inputs.names))
+    return np.nan_to_num([np.sqrt(np.mean((each - before) ** 2)) for each in predictor.hold(X).predictions(shuffles)])
 
 
 def _between_bins(bins: Bins, sample: Sample, predictions: Floats) -> float:
@@ -83,4 +82,4 @@ def _between_bins(bins: Bins, sample: Sample, predictions: Floats) -> float:
     return float(np.sqrt((sums**2 / np.maximum(np.bincount(codes), 1)).sum() / len(sample)))
 
 
-GEOMETRY: Resource[Geometry] = Resource(name="geometry", wants=[PREDICTOR], measure=measure)
+GEOMETRY: Resource[Geometry] = Resource(name="geometry", measure=measure)

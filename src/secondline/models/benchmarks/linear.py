@@ -10,16 +10,20 @@ from secondline.models.benchmarks.preprocessing import scaled
 from secondline.models.benchmarks.search import Search
 from secondline.models.model import fitting_weights
 
-PENALTIES = (0.01, 1.0, 10.0, 100.0, 1000.0)
+PENALTIES = (1000.0, 100.0, 10.0, 1.0, 0.01)
 
 
 def tune(search: Search) -> None:
     prepare = scaled(search.schema)
     X, X_validation = prepare.fit_transform(search.X), prepare.transform(search.X_validation)
     y = search.fitting.y.astype(int) if search.task.classifies else search.fitting.y
+    trial = _regression(search, PENALTIES[0])
+    # Each fit starts from the one before, where the solver can.
+    start = {"warm_start": True} if "warm_start" in trial.get_params() else {}
     for penalty in PENALTIES:
-        trial = _regression(search, penalty).fit(X, y, sample_weight=fitting_weights(search.fitting))
-        estimator = Pipeline([("prepare", clone(prepare)), ("model", clone(trial))])
+        fresh = _regression(search, penalty)
+        trial.set_params(**fresh.get_params() | start).fit(X, y, sample_weight=fitting_weights(search.fitting))
+        estimator = Pipeline([("prepare", clone(prepare)), ("model", fresh)])
         search.record(search.loss(search.wrap(trial).predict(X_validation)), search.wrap(estimator), penalty=penalty)
 
 

@@ -39,7 +39,9 @@ class Search:
     def __init__(self, train: Sample, schema: Schema, task: Task, seed: int) -> None:
         self.train, self.schema, self.task, self.seed = train, schema, task, seed
         rng = np.random.default_rng(seed)
-        rows = train.take(with_every_class(train.y, task, MOST_TUNING_ROWS, rng))
+        rows = train
+        if len(train) > MOST_TUNING_ROWS:
+            rows = train.take(with_every_class(train.y, task, MOST_TUNING_ROWS, rng))
         held = rows.design.folds(5, rng, rows.y) == 0
         if task.classifies:
             held &= np.isin(rows.y, rows.y[~held])

@@ -11,11 +11,9 @@ from scipy.sparse import csr_array
 from scipy.special import chdtrc, gammaln
 
 from secondline.core.arrays import Floats, Ints, Mask
+from secondline.stats.bias.products import Dense, Tabled, Weighted, gram
 from secondline.stats.design import Design
 from secondline.stats.task import Task
-
-BLOCK_CELLS = 100_000
-"""Sums of products are taken over blocks that stay in the cache."""
 
 
 def log_tail(statistic: float, df: int) -> float:
@@ -181,7 +179,7 @@ class Fit:
         own = self.coefficients[span]
         return float(own @ np.linalg.solve(self._covariance[span, span], own)) / self.dispersion, len(own)
 
-    def test(self, plain: Floats | Mask) -> Verdict:
+    def test(self, plain: Floats | Mask | Tabled) -> Verdict:
         """Whether these columns would improve the fit.
 
         With skewed noise or rare events, a variance taken from the residuals is too eager in one tail and
@@ -189,49 +187,35 @@ class Fit:
         in Bernstein's inequality. Only a 0/1 outcome has a known expected variance, and only row by row:
         for the rest, the observed variance must agree.
         """
-        return self._test(np.asfortranarray(plain, dtype=float))
-
-    def test_bins(self, codes: Ints) -> Verdict:
-        """As `test` of one column for each bin, without making those columns."""
-        marks = csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), (len(codes), codes.max() + 1))
-        return self._test(marks if self.problem.design.groups is None else marks.toarray("F"))
-
-    def _test(self, own: Floats | csr_array) -> Verdict:
+        own = plain if isinstance(plain, Tabled) else Dense(np.asfortranarray(plain, dtype=float))
         rows, size = len(self.score), len(self.coefficients)
-        products = self._products(own, "information")
+        products = self._weightings["information"].products(own)
         # Each column of `beyond` gives one of the new columns, less what the fit's columns can do in its place.
-        beyond = np.vstack([-self._inverse @ products[:size, size:], np.eye(own.shape[1])])
+        beyond = np.vstack([-self._inverse @ products[:size, size:], np.eye(len(products) - size)])
         beyond /= np.sqrt(np.maximum(np.diag(products)[size:], 1e-300))
         sizes, axes = np.linalg.eigh(beyond.T @ products @ beyond)
         new = sizes > 1e-4
         if not new.any():
             return Verdict(0.0, 0, np.zeros(rows))
         basis, score = beyond @ axes[:, new] / np.sqrt(sizes[new]), self.score * self._lever
-        total = np.append(score @ self.plain, score @ own) @ basis
+        total = np.append(score @ self.plain, own.totals(score)) @ basis
         statistic = min(_quadratic(total, basis.T @ each @ basis) for each in self._variances(own, products))
         step = basis @ total
-        direction = (self.plain.dot(step[:size]) + own.dot(step[size:])) * self._lever
+        direction = (np.dot(self.plain, step[:size]) + own.combined(step[size:])) * self._lever
         return Verdict(max(0.0, statistic) * max(0.0, 1 - size / rows), int(new.sum()), direction)
 
-    def _variances(self, own: Floats | csr_array, information: Floats) -> tuple[Floats, Floats]:
+    def _variances(self, own: Dense | Tabled, information: Floats) -> tuple[Floats, Floats]:
         """Two variances of the total scores of the fit's columns and these. A test must pass under both."""
-        observed = by_row = self._products(own, "observed")
-        expected = apart = self._products(own, "expected") if "expected" in self._weightings else information
+        ways = self._weightings
+        observed = by_row = ways["observed"].products(own)
+        expected = apart = ways["expected"].products(own) if "expected" in ways else information
         if self.problem.design.groups is not None:
-            both = self.problem.levered(np.column_stack([self.plain, own]))
+            both = self.problem.levered(np.column_stack([self.plain, own.by_row]))
             spreads = (self.score, np.sqrt(self._expected_variance))
             units, together = (self.problem.unit_totals(both * each[:, None]) for each in spreads)
             observed, expected = units.T @ units, apart + self._likeness * (together.T @ together - apart)
         known = observed + 2 / 3 * (apart - by_row) if self.problem.task.classifies else observed
         return known, (2 * expected + observed) / 3
-
-    def _products(self, own: Floats | csr_array, weighting: str) -> Floats:
-        """The weighted sums of products of the fit's columns and these, all levered."""
-        roots, weighted, corner = self._weightings[weighting]
-        crossed = weighted.T @ own
-        # No row is in two bins.
-        among = np.diag(roots**2 @ own) if isinstance(own, csr_array) else _gram_of_roots(own, roots)
-        return np.vstack([np.hstack([corner, crossed]), np.hstack([crossed.T, among])])
 
     def working(self) -> tuple[Floats, Floats]:
         """Each row's levered score and a variance for it, so that sum(score)² / sum(variance) ranks regions."""
@@ -245,14 +229,13 @@ class Fit:
         return 1.0 if self.problem.lever is None else self.problem.lever
 
     @cached_property
-    def _weightings(self) -> dict[str, tuple[Floats, Floats, Floats]]:
-        """For each way to weight the rows: the weights' roots, the fit's weighted columns, and their products."""
+    def _weightings(self) -> dict[str, Weighted]:
+        """The fit's columns under each way to weight the rows, all levered."""
         ways = {"information": self.information, "observed": self.score**2}
         # For a 0/1 outcome without weights the two are one.
         if not np.allclose(self._expected_variance, self.information, rtol=1e-9, atol=0):
             ways["expected"] = self._expected_variance
-        ways = {name: each * self._lever**2 for name, each in ways.items()}
-        return {name: (np.sqrt(w), (tall := self.plain * w[:, None]), tall.T @ self.plain) for name, w in ways.items()}
+        return {name: Weighted(self.plain, each * self._lever**2) for name, each in ways.items()}
 
     @cached_property
     def _inverse(self) -> Floats:
@@ -282,19 +265,6 @@ class Fit:
         even = self.information * weights
         uneven = even if problem.spread is None else even * problem.spread**2
         return np.maximum(even / even.sum(), uneven / uneven.sum()) * (self.score @ self.score)
-
-
-def gram(columns: Floats, weights: Floats) -> Floats:
-    """The weighted sums of products of every two columns."""
-    return _gram_of_roots(columns, np.sqrt(weights))
-
-
-def _gram_of_roots(columns: Floats, roots: Floats) -> Floats:
-    total, step = np.zeros((columns.shape[1], columns.shape[1])), BLOCK_CELLS // min(max(columns.shape[1], 4), 100)
-    for start in range(0, len(roots), step):
-        rooted = columns[start : start + step] * roots[start : start + step, None]
-        total += rooted.T @ rooted
-    return total
 
 
 def _quadratic(total: Floats, variance: Floats) -> float:

@@ -164,7 +164,7 @@ class Search:
         # Once columns are named, there are far fewer ways to refine or to combine them.
         choices = math.comb(len(self.grid) - len(named), new) * math.comb(len(named), size - new)
         log_tries = math.log(term.tries * choices / (BOX_SHARE if term.form == "box" else SHARES[size]))
-        verdict = self.fit.test(columns())
+        verdict = self.fit.test(term.to_test(self.grid.codes))
         return Trial(term, columns, verdict, log_tries, verdict.log_p + log_tries)
 
     def _scale_trials(self, before: set[tuple[object, ...]]) -> list[Trial]:

@@ -3,19 +3,22 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
 
 from secondline.core.arrays import Floats, Ints
 from secondline.stats.bias.boxes import Box, BoxSearch
-from secondline.stats.bias.fit import BLOCK_CELLS, gram, log_tail
+from secondline.stats.bias.fit import log_tail
 from secondline.stats.bias.grid import Grid, by_row
+from secondline.stats.bias.products import BLOCK_CELLS, Tabled, gram
 
 SHARES = {1: 0.35, 2: 0.35, 3: 0.05}
 """Of the chance of a false alarm, by the number of columns in a term. Boxes have the rest."""
 BOX_SHARE = 1 - sum(SHARES.values())
 MOST_PAIRED, MOST_SHAPES = 40, 48
+FEWEST_TABLED = 6
 CLEAR, MOST_CLEAR = math.log(1e-5), 12
 
 
@@ -48,6 +51,14 @@ class Term:
         for other in others:
             product = (product[:, None] * other).reshape(-1, len(codes))
         return product.T
+
+    def to_test(self, codes: Ints) -> Floats | Tabled:
+        """The same columns, in the form whose test is quicker."""
+        bins, shapes = zip(*(table.shape for table in self.tables), strict=True)
+        if math.prod(shapes) < FEWEST_TABLED or 3 * math.prod(bins) > len(codes):
+            return self.columns(codes)
+        cells = np.ravel_multi_index([codes[:, j] for j in self.positions], bins).astype(np.int32)
+        return Tabled(cells, reduce(np.kron, self.tables))
 
 
 def surfaces(grid: Grid, pair: tuple[int, ...]) -> list[Term]:
