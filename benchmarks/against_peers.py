@@ -30,6 +30,7 @@ def steadily(timed):
 
 
 def race(contest, made):
+    made = contest.variant(made)
     case = made.case(**contest.case)
 
     def ours():

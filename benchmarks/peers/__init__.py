@@ -17,5 +17,7 @@ class Contest:
     case: dict = field(default_factory=dict)
     settings: dict = field(default_factory=dict)
     """Keywords of our Case, and settings by check name, that make the two sides' work alike."""
+    variant: Callable = lambda study: study
+    """From the usual Study to one that the check applies to."""
     times_itself: bool = False
     """The peer runs in another process and returns its own seconds."""

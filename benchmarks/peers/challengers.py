@@ -1,12 +1,10 @@
-"""Plain baselines of the interpretable stage, with a linear challenger.
-
-The other challengers take minutes in their peers at this size: `interpretable.py speed` races those fits.
-"""
+"""Peers of the checks that fit other models. Those are linear here, or get few rows, since EBM takes minutes."""
 
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.special import logit
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -18,8 +16,12 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from peers import Contest
 from peers.altered_rows import scores_of
+from peers.diagnostics import bias_tests, boosted, log_losses, scored, small_tree
 
 LINEAR = {"challengers": {"models": ["linear"]}}
+LINEAR_BENCHMARK = {"benchmarks": ["linear"]}
+EBM_ROWS = 5000
+FEW_ROWS = {"challengers": {"most_rows": EBM_ROWS}}
 
 
 def _challenger(study):
@@ -38,7 +40,7 @@ def gain(study):
 
     def work():
         both = own, _challenger(study)
-        ours, theirs = (-np.log(np.where(y == 1, each, 1 - each)) for each in both)
+        ours, theirs = (log_losses(y, each) for each in both)
         metrics = [f(y, each) for f in (roc_auc_score, average_precision_score, brier_score_loss) for each in both]
         return metrics, 1 - ours.mean() / theirs.mean(), (theirs - ours).std() / theirs.mean() / np.sqrt(len(y))
 
@@ -63,7 +65,30 @@ def shapes(study):
     return work
 
 
+def effects(study):
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    rows = study.train[:EBM_ROWS]
+    return lambda: ExplainableBoostingClassifier(n_jobs=-1).fit(rows[study.inputs], rows["bad"]).explain_global()
+
+
+def edge(study):
+    """The model's own bias, the terms in which the two differ, and the regions where the benchmark gains."""
+    X, y, own = scored(study, study.test)
+
+    def work():
+        theirs, repaired = _challenger(study), (own + boosted(X, y - own)[0]).clip(1e-3, 1 - 1e-3)
+        small_tree(X, log_losses(y, repaired) - log_losses(y, theirs), 2)
+        if stats.ttest_rel(log_losses(y, own), log_losses(y, theirs), alternative="greater").pvalue < 0.05:
+            bias_tests(X, logit(theirs) - logit(own.clip(1e-4, 1 - 1e-4)))
+
+    return work
+
+
 CONTESTS = [
+    Contest("performance.comparison", "plain: scikit-learn", gain, case=LINEAR_BENCHMARK),
+    Contest("residuals.benchmarks", "plain: scikit-learn, LightGBM", edge, case=LINEAR_BENCHMARK),
+    Contest("interpretable.effects", "InterpretML", effects, ("function",), settings=FEW_ROWS),
     Contest("interpretable.gain", "plain: scikit-learn", gain, settings=LINEAR),
     Contest("interpretable.shapes", "plain: scikit-learn, pandas", shapes, settings=LINEAR),
 ]

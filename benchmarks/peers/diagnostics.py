@@ -14,18 +14,18 @@ from peers.altered_rows import scores_of
 DRIFT_ROWS = 40_000
 
 
-def _scored(study, table, most=None):
+def scored(study, table, most=None):
     """The inputs as numbers, the outcomes and the scores."""
     table = table[:most]
     X = table[study.inputs].assign(x16=table["x16"].cat.codes)
     return X, table["bad"].to_numpy(), scores_of(study, table)
 
 
-def _log_loss(y, p):
+def log_losses(y, p):
     return -np.log(np.where(y == 1, p, 1 - p).clip(1e-15))
 
 
-def _boosted(X, y, folds=2):
+def boosted(X, y, folds=2):
     """Cross-fitted means from small trees that stop early, and the last fit."""
     import lightgbm
     from sklearn.model_selection import KFold
@@ -46,7 +46,7 @@ def _bands(values, count):
     return pd.qcut(values, count, labels=False, duplicates="drop").fillna(-1).astype(int)
 
 
-def _tree(X, values, depth):
+def small_tree(X, values, depth):
     """Grown on the even rows, with each leaf's mean and its error on the odd ones."""
     from sklearn.tree import DecisionTreeRegressor
 
@@ -55,14 +55,14 @@ def _tree(X, values, depth):
     return tree, leaves, pd.Series(values[1::2]).groupby(leaves).agg(["mean", "sem"])
 
 
-def _bias_tests(X, residual):
+def bias_tests(X, residual):
     """A test of each column's bands, of each pair's product, and of a tree's leaves."""
     for name in X:
         by_band = pd.Series(residual, X.index).groupby(_bands(X[name], 12)).agg(["mean", "sem"])
         stats.chi2.sf(((by_band["mean"] / by_band["sem"]) ** 2).sum(), len(by_band))
     Z = ((X - X.mean()) / X.std()).fillna(0).to_numpy()
     stats.chi2.sf(((Z.T * residual) @ Z) ** 2 / ((Z.T**2 * residual**2) @ Z**2), 1)
-    _tree(X, residual, 3)
+    small_tree(X, residual, 3)
 
 
 def _psi(first, second):
@@ -73,19 +73,19 @@ def _psi(first, second):
 
 
 def causes(study):
-    X, y, p = _scored(study, study.test)
-    return lambda: (_bias_tests(X, y - p), stats.sem((y - p - _boosted(X, y - p, 3)[0]) ** 2 - (y - p) ** 2))
+    X, y, p = scored(study, study.test)
+    return lambda: (bias_tests(X, y - p), stats.sem((y - p - boosted(X, y - p, 3)[0]) ** 2 - (y - p) ** 2))
 
 
 def booster(study):
     """Without H, which scikit-learn lacks."""
     from sklearn.inspection import partial_dependence, permutation_importance
 
-    X, y, p = _scored(study, study.test)
+    X, y, p = scored(study, study.test)
     X = X.astype(float)
 
     def work():
-        model, rows = _boosted(X, y - p, 3)[1], X[:5000]
+        model, rows = boosted(X, y - p, 3)[1], X[:5000]
         leading = X.columns[np.argsort(-model.feature_importances_)[:20]]
         permutation_importance(model, rows, (y - p)[:5000], n_repeats=3)
         for name in leading[:6]:
@@ -100,10 +100,10 @@ def tree(study):
     from statsmodels.formula.api import ols
     from statsmodels.stats.anova import anova_lm
 
-    X, y, p = _scored(study, study.test)
+    X, y, p = scored(study, study.test)
 
     def work():
-        nodes, rows = _tree(X, np.abs(y - p), 3)[0].tree_, X[1::2]
+        nodes, rows = small_tree(X, np.abs(y - p), 3)[0].tree_, X[1::2]
         splits = np.flatnonzero(nodes.feature >= 0)
         for path in (splits[:3], splits[-3:]):
             sides = {f"s{k}": rows.iloc[:, nodes.feature[k]] > nodes.threshold[k] for k in path}
@@ -113,7 +113,7 @@ def tree(study):
 
 
 def largest(study):
-    X, y, p = _scored(study, study.test)
+    X, y, p = scored(study, study.test)
 
     def work():
         top = np.abs(y - p) > np.quantile(np.abs(y - p), 0.95)
@@ -123,16 +123,16 @@ def largest(study):
 
 
 def plots(study):
-    X, y, p = _scored(study, study.test)
+    X, y, p = scored(study, study.test)
     X, residual = X.assign(prediction=p), pd.Series(y - p, X.index)
     return lambda: [residual.groupby(_bands(X[name], 12)).agg(["mean", "sem", "size"]) for name in X]
 
 
 def variance(study):
-    X, y, p = _scored(study, study.test)
+    X, y, p = scored(study, study.test)
 
     def work():
-        residual = pd.Series(y - p - _boosted(X, y - p)[0], X.index)
+        residual = pd.Series(y - p - boosted(X, y - p)[0], X.index)
         return [stats.levene(*(rows for _, rows in residual.groupby(_bands(X[name], 5)))) for name in X]
 
     return work
@@ -141,11 +141,11 @@ def variance(study):
 def over_time(study):
     import statsmodels.api as sm
 
-    X, y, p = _scored(study, study.test)
+    X, y, p = scored(study, study.test)
     month = study.test["month"].dt.month.to_numpy()
 
     def work():
-        residual = y - p - _boosted(X, y - p)[0]
+        residual = y - p - boosted(X, y - p)[0]
         for degree in (1, 2):
             sm.OLS(residual, np.vander(month, degree + 1)).fit(cov_type="cluster", cov_kwds={"groups": month}).pvalues  # noqa: B018
         return pd.Series(residual).groupby(month).agg(["mean", "sem"])
@@ -156,10 +156,10 @@ def over_time(study):
 def segments(study):
     from sklearn.metrics import roc_auc_score
 
-    X, y, p = _scored(study, study.test)
+    X, y, p = scored(study, study.test)
 
     def work():
-        table = pd.DataFrame({"y": y, "p": p, "loss": _log_loss(y, p), "left": y - p - _boosted(X, y - p)[0]}, X.index)
+        table = pd.DataFrame({"y": y, "p": p, "loss": log_losses(y, p), "left": y - p - boosted(X, y - p)[0]}, X.index)
         for _, rows in itertools.chain(table.groupby(X["x16"]), table.groupby(_bands(X["x0"], 5))):
             roc_auc_score(rows["y"], rows["p"]), rows["loss"].sem(), stats.ttest_1samp(rows["left"], 0)
 
@@ -167,12 +167,12 @@ def segments(study):
 
 
 def overfitting(study):
-    (X, y, p), (X_test, y_test, p_test) = (_scored(study, table, DRIFT_ROWS) for table in (study.train, study.test))
+    (X, y, p), (X_test, y_test, p_test) = (scored(study, table, DRIFT_ROWS) for table in (study.train, study.test))
 
     def work():
-        own, plainer = _log_loss(y_test, p_test), _boosted(X, y)[1].predict(X_test).clip(1e-3, 1 - 1e-3)
-        stats.ttest_ind(own, _log_loss(y, p), equal_var=False), stats.ttest_rel(own, _log_loss(y_test, plainer))
-        _tree(pd.concat([X, X_test]), np.append(-_log_loss(y, p) / len(y), own / len(own)), 2)
+        own, plainer = log_losses(y_test, p_test), boosted(X, y)[1].predict(X_test).clip(1e-3, 1 - 1e-3)
+        stats.ttest_ind(own, log_losses(y, p), equal_var=False), stats.ttest_rel(own, log_losses(y_test, plainer))
+        small_tree(pd.concat([X, X_test]), np.append(-log_losses(y, p) / len(y), own / len(own)), 2)
 
     return work
 
@@ -184,7 +184,7 @@ def drift_by_evidently(study):
 
 
 def drift_by_scipy(study):
-    old, new = (X.assign(score=p) for X, _, p in (_scored(study, table) for table in (study.train, study.test)))
+    old, new = (X.assign(score=p) for X, _, p in (scored(study, table) for table in (study.train, study.test)))
 
     def work():
         for name in old:
@@ -199,7 +199,7 @@ def drift_by_scipy(study):
 
 
 def _pooled(study):
-    old, new = (_scored(study, table, DRIFT_ROWS) for table in (study.train, study.test))
+    old, new = (scored(study, table, DRIFT_ROWS) for table in (study.train, study.test))
     is_new = np.repeat([0.0, 1.0], [len(old[1]), len(new[1])])
     return pd.concat([old[0], new[0]], ignore_index=True), np.append(old[1], new[1]), is_new, new
 
@@ -207,11 +207,11 @@ def _pooled(study):
 def domain_classifier(study):
     """With each input's PSI, since a single input that moved is the smaller cause."""
     X, _, is_new, _ = _pooled(study)
-    old, new = (_scored(study, table)[0].to_numpy(float).T for table in (study.train, study.test))
+    old, new = (scored(study, table)[0].to_numpy(float).T for table in (study.train, study.test))
 
     def work():
         list(map(_psi, old, new))
-        chance = _boosted(X, is_new)[0]
+        chance = boosted(X, is_new)[0]
         return stats.mannwhitneyu(chance[is_new == 1], chance[is_new == 0]), _psi(
             chance[is_new == 0], chance[is_new == 1]
         )
@@ -224,12 +224,12 @@ def concept(study):
     X, y, is_new, (X_new, y_new, p_new) = _pooled(study)
 
     def work():
-        contrast, old = is_new - _boosted(X, is_new)[0], is_new == 0
-        seen, stand_in = _boosted(X[old], y[old])
-        loss = _log_loss(y, np.append(seen, stand_in.predict(X_new)).clip(1e-3, 1 - 1e-3))
-        stats.ttest_1samp(contrast * (loss - _boosted(X, loss)[0]), 0)
-        _bias_tests(X, contrast * (y - _boosted(X, y)[0]))
-        _bias_tests(X_new, y_new - p_new)
+        contrast, old = is_new - boosted(X, is_new)[0], is_new == 0
+        seen, stand_in = boosted(X[old], y[old])
+        loss = log_losses(y, np.append(seen, stand_in.predict(X_new)).clip(1e-3, 1 - 1e-3))
+        stats.ttest_1samp(contrast * (loss - boosted(X, loss)[0]), 0)
+        bias_tests(X, contrast * (y - boosted(X, y)[0]))
+        bias_tests(X_new, y_new - p_new)
 
     return work
 
@@ -264,7 +264,7 @@ def _leading(study, count):
 
 def coverage(study):
     """Calibrated once, where ours also calibrates by class."""
-    _, y, p = _scored(study, study.test)
+    _, y, p = scored(study, study.test)
 
     def work():
         hashes = (pd.util.hash_pandas_object(t[[*study.inputs, "bad"]], index=False) for t in (study.test, study.train))
@@ -275,7 +275,7 @@ def coverage(study):
 
 
 def coverage_by_segment(study):
-    X, y, p = _scored(study, study.test)
+    X, y, p = scored(study, study.test)
 
     def work():
         sets, bands = _mapie(y, p), [_bands(each, 5) for each in (pd.Series(p), *(X[n] for n in _leading(study, 5)))]
@@ -287,11 +287,11 @@ def coverage_by_segment(study):
 def widest(study):
     from sklearn.neighbors import KNeighborsRegressor
 
-    X, y, p = _scored(study, study.test, 20_000)
+    X, y, p = scored(study, study.test, 20_000)
 
     def work():
         sizes = _mapie(y, p, slice(None))["width"].to_numpy()
-        _, leaves, widths = _tree(X, sizes, 3)
+        _, leaves, widths = small_tree(X, sizes, 3)
         inside = np.isin(leaves, widths["mean"].nlargest(3).index)
         Z = ((X - X.mean()) / X.std())[_leading(study, 20)].fillna(0)
         foreseen = KNeighborsRegressor().fit(Z[::2], (y - p)[::2]).predict(Z[1::2][inside])

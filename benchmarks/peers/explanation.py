@@ -5,6 +5,7 @@ final estimator and preprocesses once, which is its fastest route. Woodelf canno
 splits: `benchmarks/explanation.py` races it on trees that it can read.
 """
 
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -15,11 +16,13 @@ import statsmodels.api as sm
 from _studies import THRESHOLD
 from scipy.special import logit
 from sklearn import inspection
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import quantile_transform
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, export_text
 
 from peers import Contest
 
@@ -62,6 +65,11 @@ class Plain:
     def columns(self, X):
         """As many as the model has inputs. Dummies come first, and all but one are left out."""
         return list(range(X.shape[1]))[-len(self.study.inputs) :]
+
+    def position(self, name):
+        model = self.study.model
+        names = model[:-1].get_feature_names_out() if hasattr(model, "steps") else self.study.inputs
+        return [each.rpartition("__")[2] for each in names].index(name)
 
     def shap(self, X, references, effort=(COALITIONS, BACKGROUND)):
         if hasattr(self.final, "coef_"):
@@ -192,6 +200,32 @@ def reasons_again(model):
     model.shap(copies + 0.02 * spread * rng.normal(size=copies.shape), references)
 
 
+def contrary_reasons(model):
+    X, references = _declined(model), model.numbers(model.study.train, REFERENCES)
+    j = model.position("x0")
+    cited = (np.argsort(-model.shap(X, references))[:, :4] == j).any(axis=1)
+    return (cited & (X[:, j] < np.median(references[:, j]))).mean()
+
+
+def protected_reasons(model):
+    """Proxies are found by a small tree on each input."""
+    reasons(model)
+    X, women = np.nan_to_num(model.numbers(model.study.test, 20_000)), model.study.test["sex"][:20_000] == "female"
+    for j in model.columns(X):
+        tree = DecisionTreeRegressor(max_leaf_nodes=20, min_samples_leaf=20).fit(X[::2, [j]], women[::2])
+        roc_auc_score(women[1::2], tree.predict(X[1::2, [j]]))
+
+
+def as_one_tree(study):
+    model = make_pipeline(study.model[0], DecisionTreeClassifier(max_depth=6, random_state=0))
+    return replace(study, model=clone(model).fit(study.train[study.inputs], study.train["bad"]))
+
+
+def rules(model):
+    leaves = pd.Series(model.final.apply(model.numbers(model.study.test))).value_counts(normalize=True)
+    return export_text(model.final, feature_names=model.study.model[0].get_feature_names_out()), leaves
+
+
 def on_rows(count):
     return {"explanation.subject": {"most_rows": count}}
 
@@ -208,6 +242,9 @@ CONTESTS = [
     Contest("explanation.map", "scikit-learn", timed(projection)),
     Contest("adverse_action.frequency", "shap", timed(reasons), settings=FEW_REASONS),
     Contest("adverse_action.stability", "shap", timed(reasons_again), settings=FEW_REASONS),
+    Contest("adverse_action.directions", "shap", timed(contrary_reasons), settings=FEW_REASONS),
+    Contest("adverse_action.protected", "shap, scikit-learn", timed(protected_reasons), settings=FEW_REASONS),
+    Contest("explanation.rules", "scikit-learn", timed(rules), ("forest",), variant=as_one_tree),
 ]
 for models, (rows, for_h) in SIZES.items():
     CONTESTS += [

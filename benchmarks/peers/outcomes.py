@@ -4,6 +4,8 @@ Both sides start from predictions that are already made. The peers give no inter
 for them, though we do.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from _evidently import evidently_seconds
@@ -61,6 +63,21 @@ def repeats(study):
     def work():
         train, test = (pd.util.hash_pandas_object(rows, index=False) for rows in (study.train, study.test))
         return train.duplicated().sum(), test.duplicated().sum(), test.isin(train).sum()
+
+    return work
+
+
+def with_identifier(study):
+    train, test = (rows.assign(account_id=rows.index) for rows in (study.train, study.test))
+    return replace(study, train=train, test=test)
+
+
+def identifiers(study):
+    def work():
+        distinct = pd.concat([study.train["account_id"], study.test["account_id"]]).nunique()
+        rows = study.train[:5000]
+        shuffled = rows.assign(account_id=rows["account_id"].array[::-1])
+        return distinct, (risk(study.model, rows) != risk(study.model, shuffled)).mean()
 
     return work
 
@@ -265,6 +282,7 @@ CONTESTS = [
     Contest("data.profile", "pandas", profile),
     Contest("data.profile", "Evidently", by_evidently("DataSummaryPreset"), times_itself=True),
     Contest("data.repeats", "pandas", repeats),
+    Contest("data.identifiers", "pandas", identifiers, ("function",), variant=with_identifier),
     Contest("data.leakage", "plain scikit-learn and LightGBM", leakage),
     Contest("data.expectations", "Great Expectations", expectations),
     Contest(

@@ -1,16 +1,22 @@
 """Every check, present and future, on awkward cases: none may crash, leak a private value or fail to draw."""
 
 import json
+import threading
 
 import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from support.running import examine
 
 import secondline as sl
 from secondline.checks.catalogue import built_in_checks
+from secondline.checks.step import Check
+from secondline.core.result import Result
 
 INPUTS = ["a.b[0]", "count", "job", "flat"]
 
@@ -94,3 +100,28 @@ def test_no_check_crashes_or_shows_a_private_value(arguments):
         assert all(each.table in ("", *result.tables) for each in result.suspicions), name
     keys = [f"{name.partition('.')[0]}.{key}" for name, result in outcome.results.items() for key in result.metrics]
     assert len(keys) == len(set(keys)), "two checks share a metric key"
+
+
+def test_parts_side_by_side_give_the_figures_of_one_thread(monkeypatch):
+    case = awkward("binary")
+    assert case.model.thread_safe
+    alone = examine(case).metrics
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert examine(case).metrics == pytest.approx(alone, rel=1e-9, nan_ok=True)
+
+
+def test_a_teams_own_code_is_called_from_one_thread(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    callers = set()
+
+    def noted(X):
+        callers.add(threading.get_ident())
+        return X
+
+    fitting, test = (rows(400, "binary", seed).dropna()[["a.b[0]", "count", "y"]] for seed in range(2))
+    model = make_pipeline(FunctionTransformer(noted), LogisticRegression()).fit(fitting.iloc[:, :2], fitting["y"])
+    examine(sl.Case(model, train=fitting, test=test, target="y"), "gdf", "robustness", "explanation")
+    parts = {"parts": lambda _: [(0,), (1,)], "work": lambda _, part: noted(part)}
+    own = Check(name="data.ours", title="Ours", about="", measure=lambda _: Result(), **parts)
+    assert sl.examine(awkward("binary"), "data.ours", own_checks=[own]).results
+    assert callers == {threading.get_ident()}

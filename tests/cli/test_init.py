@@ -69,6 +69,7 @@ def test_dry_run_lists_what_is_skipped_and_writes_nothing(tmp_path, capsys, monk
     printed = capsys.readouterr().out
     assert "300 rows from test.csv" in printed and "predicted 25%" in printed and "run metrics" in printed
     assert "Only the model's scores were given" in printed and set(tmp_path.iterdir()) == before
+    assert "skip own_expectations: The plan lists no expectations" in printed
     with pytest.raises(BadInput, match="outside"):
         dry_run(write_plan(tmp_path, {"scores": "income"}, test=BOOK))
 

@@ -15,7 +15,14 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, SplineTransformer, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    PowerTransformer,
+    QuantileTransformer,
+    RobustScaler,
+    SplineTransformer,
+    StandardScaler,
+)
 from sklearn.tree import DecisionTreeRegressor
 from support.tree_models import awkward_data, both_paths, encoded, fitted
 
@@ -183,6 +190,42 @@ def test_figures_do_not_depend_on_threads_or_on_blocks_of_rows(monkeypatch):
     assert all(first.equals(second) for first, second in zip(alone, figures(), strict=True))
     assert np.allclose(alone[1][-len(X) :], attribution.baseline_shap(estimator, X, X))
     assert np.allclose(alone[2], effects.h_statistics(estimator, X)[["h"]])
+
+
+@pytest.mark.parametrize(
+    "scaler", [StandardScaler(), RobustScaler(), PowerTransformer(), QuantileTransformer(n_quantiles=50)]
+)
+def test_thresholds_behind_a_scaler_are_found_to_the_last_bit_in_few_calls(scaler):
+    rng, calls = np.random.default_rng(0), []
+    X = pd.DataFrame({"a": rng.normal(size=500), "b": rng.lognormal(9, 1, 500)})
+    counted = FunctionTransformer(lambda X: calls.append(1) or X)
+    estimator = make_pipeline(counted, scaler, DecisionTreeRegressor()).fit(X, rng.normal(size=500))
+    model, matrix, _ = as_model(estimator, X)
+    calls.clear()
+    thresholds = Predictor(model, matrix).ensemble.grid.thresholds
+    assert len(calls) <= (9 if isinstance(scaler, StandardScaler | RobustScaler) else 25)
+    tree = estimator[-1].tree_
+    for j, (name, found) in enumerate(zip(X, thresholds, strict=True)):
+        rows = (X[:1].loc[[0] * len(found)].assign(**{name: each}) for each in (found, np.nextafter(found, np.inf)))
+        at, above = (scaler.transform(each)[:, j].astype(np.float32) for each in rows)
+        own = np.unique(tree.threshold[tree.feature == j])
+        assert (at <= own).all() and (own < above).all()
+
+
+@pytest.mark.parametrize("cells", [100, 3000, 10**6])
+def test_changes_asked_for_together_share_calls_and_score_as_each_alone(cells, monkeypatch):
+    monkeypatch.setattr("secondline.explain.held.STACK_CELLS", cells)
+    rng, calls = np.random.default_rng(0), []
+    X = pd.DataFrame(rng.normal(size=(50, 3)), columns=list("abc"))
+    model, matrix, _ = as_model(lambda X: calls.append(1) or X["a"] * X["b"] + X["c"] ** 2, X)
+    changes = [([0], rng.normal(size=(7, 1, 1))), ([2, 1], rng.normal(size=(30, 50, 2))), ([1], matrix[::-1, 1:2])]
+    held = Predictor(model, matrix).hold(matrix)
+    calls.clear()
+    for (columns, values), found in zip(changes, held.outputs(changes), strict=True):
+        altered = np.tile(matrix, (len(found), 1, 1))
+        altered[..., columns] = values
+        assert np.allclose(found, altered[..., 0] * altered[..., 1] + altered[..., 2] ** 2)
+    assert len(calls) == {100: 38, 3000: 2, 10**6: 1}[cells]
 
 
 def test_the_checks_load_without_numba():

@@ -41,6 +41,10 @@ def test_a_second_workspace_copies_the_blank_database_and_nothing_of_the_first(t
     assert b"first" not in kept.read_bytes()
     kept.write_bytes(kept.read_bytes()[:50])
     assert set_up("after_damage") == (False, [("after_damage",)])
+    kept.unlink()
+    assert set_up("after_deletion") == (False, [("after_deletion",)])
+    kept.write_bytes(b"")
+    assert set_up("after_emptying") == (False, [("after_emptying",)])
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "first"))
     assert set_up("without_a_cache") == (False, [("without_a_cache",)])
 

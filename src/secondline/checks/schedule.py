@@ -91,7 +91,10 @@ class Schedule:
     def _unmet_requirement(self, step: Resource[Any]) -> Receipt | None:
         requirements = [*step.requires, *(() if self.agenda.asked_for(step.name) else step.unasked_requires)]
         receipt = attempt(lambda: [requirement(self.case) for requirement in requirements])
-        return None if receipt.status is Status.DONE else receipt
+        if receipt.status is not Status.DONE:
+            return receipt
+        reason = step.idle(self.agenda.settings[step.name]) if step.idle else ""
+        return Receipt(Status.SKIPPED, reason) if reason else None
 
     def _missing_need(self, step: Resource[Any]) -> Receipt | None:
         for needed in step.needs:

@@ -35,6 +35,8 @@ class Resource(Generic[T]):
     requires: Sequence[Requirement] = ()
     unasked_requires: Sequence[Requirement] = ()
     """Further requirements, which hold unless the user listed the step or its stage."""
+    idle: Callable[[Any], str] | None = None
+    """From its settings, why it has nothing to do, or an empty string. It is then skipped."""
     validate: Callable[[Case, Any], None] | None = None
     """Raises BadInput, before anything runs, when the settings do not fit the case."""
     needs: Sequence["Resource[Any]"] = ()

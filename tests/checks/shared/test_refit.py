@@ -1,10 +1,13 @@
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from support.running import examine
+from support.tree_models import fitted
 
 import secondline as sl
+from secondline.checks.shared.refit import refit_scores
 
 
 def gdf_stage(fit):
@@ -39,3 +42,12 @@ def test_a_fit_that_raises_is_a_skip_and_no_crash():
     stage = gdf_stage(lambda X, y: Unwilling().fit(X, y, needed=1))
     assert stage.status == "skipped"
     assert "refit" in stage.reason
+
+
+def test_a_lightgbm_refit_is_scored_on_many_rows_by_the_engine_as_by_its_own_code(monkeypatch):
+    estimator, X, y = fitted("lightgbm binary")
+    case = sl.Case(estimator, train=X.assign(y=y), test=pd.concat([X.assign(y=y)] * 30), target="y")
+    refitted = case.model.refit(case.train.take(slice(300)))
+    expected = refitted.score(case.test)
+    monkeypatch.setattr(refitted, "score", lambda _: pytest.fail("The engine was not used."))
+    assert np.allclose(refit_scores(refitted, case.test), expected, rtol=1e-12)

@@ -4,6 +4,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 from secondline.stats.bias.fit import Fit, Problem, log_tail
+from secondline.stats.bias.products import Tabled
 from secondline.stats.design import Design
 from secondline.stats.task import Task
 
@@ -56,3 +57,17 @@ def test_the_score_test_keeps_its_level_in_a_small_region(setting):
 def test_the_tail_goes_on_where_a_float_ends():
     assert log_tail(30, 4) == pytest.approx(stats.chi2.logsf(30, 4))
     assert log_tail(5000, 2) == pytest.approx(-2500)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize("name", FAMILIES)
+def test_columns_given_by_cell_are_tested_as_those_given_by_row(name, grouped):
+    rng = np.random.default_rng(3)
+    X, cells, table = rng.normal(size=(900, 2)), rng.integers(11, size=900), rng.normal(size=(12, 4))
+    design = Design(rng.uniform(1, 3, 900), np.arange(900) // 3 if grouped else None)
+    y = FAMILIES[name][1](rng, 0.3 * X[:, 0] + 0.2 * table[cells, 0])
+    fit = Fit(Problem(Task(name), y, np.zeros(900), design, lever=rng.uniform(-1, 1, 900)), [X])
+    for tabled in (Tabled(cells, table), Tabled.of_bins(cells)):
+        by_cell, by_row = fit.test(tabled), fit.test(tabled.table[cells])
+        assert (by_cell.statistic, by_cell.df) == pytest.approx((by_row.statistic, by_row.df))
+        assert by_cell.direction == pytest.approx(by_row.direction)

@@ -12,7 +12,7 @@ from secondline.checks.consistency.probe import Probe, one_score, require_names
 from secondline.checks.shared.predictor import PREDICTOR
 from secondline.checks.step import Check, Context
 from secondline.core.arrays import draw_by_weight
-from secondline.core.errors import BadInput, NotApplicable
+from secondline.core.errors import BadInput
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion, metric_key
 from secondline.core.settings import Settings
@@ -29,6 +29,8 @@ MISSING_LEADER = Kind(
     advice="See whether a correlated input has taken its place, and whether it reaches the model undamaged.",
 )
 
+NONE_LISTED = "The plan lists no leading features (set `expected` under checks: consistency.leaders)."
+
 
 class LeaderSettings(Settings):
     expected: tuple[str, ...] = ()
@@ -41,8 +43,6 @@ class LeaderSettings(Settings):
 
 def measure(context: Context[LeaderSettings]) -> Result:
     case, predictor, expected = context.case, context.need(PREDICTOR), context.settings.expected
-    if not expected:
-        raise NotApplicable("The plan lists no leading features (set `expected` under checks: consistency.leaders).")
     probe = Probe.draw(context, predictor, context.settings.rows)
     design, held, result = probe.sample.design, predictor.hold(probe.X), probe.result(case)
     others = probe.X[draw_by_weight(design.shares, len(probe.X), context.rng("others"))]
@@ -106,6 +106,7 @@ CHECK = Check(
     measure=measure,
     draw=draw,
     settings=LeaderSettings,
+    idle=lambda settings: "" if settings.expected else NONE_LISTED,
     validate=_known,
     requires=[one_score],
     needs=[PREDICTOR],

@@ -29,6 +29,8 @@ FAILED_SCENARIO = Kind(
     advice="Show the scenario to the developer. If it lies beyond the training data, limit the use of the model.",
 )
 
+NONE_LISTED = "The plan lists no scenarios (set `what_if` under checks: consistency.scenarios)."
+
 
 class ScenarioSettings(Settings):
     what_if: tuple[Scenario, ...] = ()
@@ -39,8 +41,6 @@ class ScenarioSettings(Settings):
 
 def measure(context: Context[ScenarioSettings]) -> Result:
     case = context.case
-    if not context.settings.what_if:
-        raise NotApplicable("The plan lists no scenarios (set `what_if` under checks: consistency.scenarios).")
     result, lines, decided, thin = Result(rows=len(case.test)), [], [], []
     for scenario in context.settings.what_if:
         rows = np.flatnonzero(scenario.applies(case.test))
@@ -137,6 +137,7 @@ CHECK = Check(
     measure=measure,
     draw=draw,
     settings=ScenarioSettings,
+    idle=lambda settings: "" if settings.what_if else NONE_LISTED,
     validate=_fit_the_case,
     requires=[one_score, requirements.new_predictions],
     kinds=[FAILED_SCENARIO],

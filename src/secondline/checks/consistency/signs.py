@@ -19,7 +19,7 @@ from secondline.core.result import Result, Suspicion, metric_key
 from secondline.core.settings import Settings
 from secondline.core.words import with_interval
 
-_NONE_LISTED = "The plan lists no expected signs (set `expected` under checks: consistency.signs)."
+NONE_LISTED = "The plan lists no expected signs (set `expected` under checks: consistency.signs)."
 
 WRONG_SIGN = Kind(
     "wrong_sign",
@@ -41,7 +41,7 @@ def measure(context: Context[SignSettings]) -> Result:
     case, predictor, expected = context.case, context.need(PREDICTOR), context.settings.expected
     names, skipped = testable(case, expected)
     if not names:
-        raise NotApplicable(" ".join(skipped) or _NONE_LISTED)
+        raise NotApplicable(" ".join(skipped))
     probe = Probe.draw(context, predictor, context.settings.rows)
     result, lines, held, design = probe.result(case), [], predictor.hold(probe.X), probe.sample.design
     result.notes += skipped
@@ -91,6 +91,7 @@ CHECK = Check(
     measure=measure,
     draw=draw,
     settings=SignSettings,
+    idle=lambda settings: "" if settings.expected else NONE_LISTED,
     validate=lambda case, settings: require_names("consistency.signs", settings.expected, case.schema.names),
     requires=[one_score],
     needs=[PREDICTOR],

@@ -9,7 +9,7 @@ from pydantic import field_validator
 from secondline.case.case import Case
 from secondline.checks.data._suite import Verdict, expectation, validate
 from secondline.checks.step import Check, Context
-from secondline.core.errors import NotApplicable, nearest
+from secondline.core.errors import nearest
 from secondline.core.estimate import Estimate
 from secondline.core.finding import Kind
 from secondline.core.result import Result, Suspicion, metric_key
@@ -23,6 +23,8 @@ FAILED_EXPECTATION = Kind(
     thresholds=(0.0, 0.01, 0.2),
     advice="Correct the data at its source, or the expectation if it no longer holds.",
 )
+
+NONE_LISTED = "The plan lists no expectations of its own."
 
 
 class OwnExpectations(Settings):
@@ -41,8 +43,6 @@ class OwnExpectations(Settings):
 
 def measure(context: Context[OwnExpectations]) -> Result:
     case, expectations = context.case, context.settings.expectations
-    if not expectations:
-        raise NotApplicable("The plan lists no expectations of its own.")
     result = Result(rows=sum(map(len, case.samples.values())))
     lines = []
     for sample in case.samples.values():
@@ -114,6 +114,7 @@ CHECK = Check(
     ),
     measure=measure,
     settings=OwnExpectations,
+    idle=lambda settings: "" if settings.expectations else NONE_LISTED,
     kinds=[FAILED_EXPECTATION],
     order=50,
 )

@@ -39,6 +39,8 @@ WEAK_SEGMENT = Kind(
     advice="Recalibrate this segment, or limit the model's use in it.",
 )
 
+NONE_LISTED = "No segments were named in this check's settings."
+
 
 class Range(Settings):
     above: float = -math.inf
@@ -104,8 +106,6 @@ def _segments(settings: SegmentSettings, test: Sample, sample: Sample) -> Iterat
 
 def measure(context: Context[SegmentSettings]) -> Result:
     case, settings = context.case, context.settings
-    if not settings.by and not settings.rules:
-        raise NotApplicable("No segments were named in this check's settings.")
     held = HeldOut.of(context)
     result, lines, small = held.result(), [], []
     for sample in (each for each in case.holdouts if each.has_outcomes):
@@ -178,6 +178,7 @@ CHECK = Check(
     measure=measure,
     draw=draw,
     settings=SegmentSettings,
+    idle=lambda settings: "" if settings.by or settings.rules else NONE_LISTED,
     validate=_validate,
     needs=[SCOPE, DIAGNOSIS],
     kinds=[WEAK_SEGMENT],

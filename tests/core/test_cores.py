@@ -1,0 +1,43 @@
+import threading
+import warnings
+
+import pytest
+import sklearn
+
+from secondline.core.cores import side_by_side, threads
+
+
+@pytest.fixture(autouse=True)
+def four_cores(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
+
+
+def test_pieces_run_at_once_and_divide_the_cores():
+    both_started = threading.Barrier(2, timeout=30)
+
+    def work(item):
+        both_started.wait()
+        return item, threads()
+
+    assert side_by_side(work, "ab") == [("a", 2), ("b", 2)]
+    assert threads() == 4
+
+
+def test_work_that_is_not_safe_stays_on_the_calling_thread():
+    assert set(side_by_side(lambda _: threading.get_ident(), range(5), safe=False)) == {threading.get_ident()}
+
+
+def test_threads_see_the_callers_scikit_learn_settings():
+    with sklearn.config_context(transform_output="pandas"):
+        assert side_by_side(lambda _: sklearn.get_config()["transform_output"], range(3)) == ["pandas"] * 3
+
+
+def test_an_error_reaches_the_caller_whose_warning_filters_are_as_they_were():
+    def work(item):
+        warnings.resetwarnings()
+        return 1 / item
+
+    before = list(warnings.filters)
+    with pytest.raises(ZeroDivisionError):
+        side_by_side(work, [1, 0, 2])
+    assert warnings.filters == before
