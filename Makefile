@@ -38,4 +38,4 @@ docs: install
 
 bench: install .venv-evidently/.installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[peers]"
-	PATH="$(abspath $(BIN)):$$PATH" EVIDENTLY_PYTHON="$(abspath .venv-evidently/bin/python)" benchmarks/all
+	PATH="$(abspath $(BIN)):$$PATH" EVIDENTLY_PYTHON="$(abspath .venv-evidently/bin/python)" benchmarks/all $(PARTS)

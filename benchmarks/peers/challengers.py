@@ -21,7 +21,7 @@ from peers.diagnostics import bias_tests, boosted, log_losses, scored, small_tre
 LINEAR = {"challengers": {"models": ["linear"]}}
 LINEAR_BENCHMARK = {"benchmarks": ["linear"]}
 EBM_ROWS = 5000
-FEW_ROWS = {"challengers": {"most_rows": EBM_ROWS}}
+FEW_ROWS = {"challengers": {"models": ["ebm"], "most_rows": EBM_ROWS}}
 
 
 def _challenger(study):
@@ -66,10 +66,14 @@ def shapes(study):
 
 
 def effects(study):
+    """With the settings that ours gives it, which are many times as quick as its own defaults."""
     from interpret.glassbox import ExplainableBoostingClassifier
 
     rows = study.train[:EBM_ROWS]
-    return lambda: ExplainableBoostingClassifier(n_jobs=-1).fit(rows[study.inputs], rows["bad"]).explain_global()
+    rounds = {"smoothing_rounds": 200, "interaction_smoothing_rounds": 100, "early_stopping_rounds": 15}
+    settings = {"interactions": 40, "outer_bags": 5, "learning_rate": 0.2, "max_leaves": 3, "reg_lambda": 1.0}
+    machine = ExplainableBoostingClassifier(early_stopping_tolerance=1e-3, n_jobs=-1, **rounds, **settings)
+    return lambda: machine.fit(rows[study.inputs], rows["bad"]).explain_global()
 
 
 def edge(study):

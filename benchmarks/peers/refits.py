@@ -10,6 +10,7 @@ from sklearn.model_selection import ShuffleSplit
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeRegressor
+from threadpoolctl import threadpool_limits
 
 from peers import Contest
 from secondline.core.cores import threads
@@ -28,7 +29,12 @@ def refit_all(study, fits):
         return model.fit(rows[study.inputs], y).predict_proba(scored[study.inputs])
 
     clone(study.model).fit(study.train[study.inputs], study.train["bad"]).predict_proba(study.test[study.inputs])
-    return joblib.Parallel(threads(), prefer="threads")(joblib.delayed(refit)(*each) for each in fits)
+    return on_every_core(lambda each: refit(*each), fits)
+
+
+def on_every_core(work, items):
+    with threadpool_limits(1, "blas"):
+        return joblib.Parallel(threads(), prefer="threads")(map(joblib.delayed(work), items))
 
 
 def numbers(study, rows):
@@ -51,7 +57,8 @@ def hold_outs(study, masks_of, controls):
         test, rival = study.test[:ROWS], LogisticRegression(C=tuned_rival(study).C_[0])
         predictions = refit_all(study, [(pool[~held], pool["bad"][~held], test) for held in masks])
         X, X_test = numbers(study, pool), numbers(study, test)
-        predictions += [rival.fit(X[~held], pool["bad"][~held]).predict_proba(X_test) for held in masks]
+        fits = on_every_core(lambda held: clone(rival).fit(X[~held], pool["bad"][~held]), masks)
+        predictions += [each.predict_proba(X_test) for each in fits]
         return [log_loss(test["bad"], each) for each in predictions]
 
     return work

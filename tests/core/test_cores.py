@@ -1,6 +1,11 @@
+import ctypes
+import os
+import signal
 import threading
+import time
 import warnings
 
+import lightgbm
 import pytest
 import sklearn
 
@@ -12,14 +17,14 @@ def four_cores(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
 
 
-def test_pieces_run_at_once_and_divide_the_cores():
+def test_pieces_run_at_once_on_one_core_each():
     both_started = threading.Barrier(2, timeout=30)
 
     def work(item):
         both_started.wait()
         return item, threads()
 
-    assert side_by_side(work, "ab") == [("a", 2), ("b", 2)]
+    assert side_by_side(work, "ab") == [("a", 1), ("b", 1)]
     assert threads() == 4
 
 
@@ -41,3 +46,28 @@ def test_an_error_reaches_the_caller_whose_warning_filters_are_as_they_were():
     with pytest.raises(ZeroDivisionError):
         side_by_side(work, [1, 0, 2])
     assert warnings.filters == before
+
+
+def test_lightgbm_is_held_to_one_thread_only_while_pieces_run():
+    def cap(_=None):
+        found = ctypes.c_int()
+        lightgbm.basic._LIB.LGBM_GetMaxThreads(ctypes.byref(found))
+        return found.value
+
+    assert (cap(), side_by_side(cap, "ab"), cap()) == (-1, [1, 1], -1)
+
+
+def test_two_interrupts_drop_the_waiting_pieces_and_wait_for_the_running_ones():
+    started, ended = [], []
+
+    def work(item):
+        started.append(item)
+        time.sleep(0.2)
+        for _ in range(2 * (item == 0)):
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(0.2)
+        ended.append(item)
+
+    with pytest.raises(KeyboardInterrupt):
+        side_by_side(work, range(200))
+    assert sorted(ended) == sorted(started) and 0 in ended and len(started) < 200

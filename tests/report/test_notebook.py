@@ -69,3 +69,12 @@ def test_a_saved_report_on_scores_claims_no_inputs_and_lists_versions(tmp_path):
     assert "recalibrating them would cut log loss by" in summary
     assert "Columns examined" in page and "not a single decision tree" not in page
     assert f"numpy {version('numpy')}" in page
+
+
+def test_a_multiclass_report_says_which_sample_has_no_outcomes_yet(tmp_path):
+    rows = loans().assign(grade=lambda frame: frame.index % 3)[["income", "grade"]]
+    later = {"later": rows.drop(columns="grade")}
+    case = sl.Case(lambda X: [[0.2, 0.3, 0.5]] * len(X), test=rows, samples=later, target="grade", task="multiclass")
+    sl.examine(case, "data.repeats").save(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "later rows (no outcomes yet)" in page and "test rows (no outcomes yet)" not in page

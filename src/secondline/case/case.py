@@ -143,10 +143,10 @@ class Case:
             "threshold": self.decision.threshold,
             "monotone": dict(self.monotone),
             "outcome_mean": {
-                name: float(each.design.shares @ each.y)
-                if each.has_outcomes and self.task.name != "multiclass"
-                else None
+                name: float(each.design.shares @ each.y) if each.has_outcomes else None
                 for name, each in self.samples.items()
+                # Several classes have no mean, and None says that the outcomes have not arrived.
+                if self.task.name != "multiclass" or not each.has_outcomes
             },
             "notes": list(self.notes),
         }

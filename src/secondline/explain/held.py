@@ -19,6 +19,7 @@ BATCH_CELLS, KEPT_CELLS = 2_000_000, 10_000_000
 STACK_CELLS = 1_000_000
 """Enough to spread the cost of a call. More would push a model's own arrays out of the cache."""
 GROUP_PREDICTIONS = 500_000
+"""Changes are taken until they ask for so many, which bounds the values and scores in memory."""
 Change = tuple[Sequence[int], Floats]
 """Some columns, and the values that they are given."""
 
@@ -73,9 +74,9 @@ class HeldRows:
 
     def _scores(self, network: "Perceptron", changes: Iterable[Change]) -> Iterator[Floats]:
         first_layer = self._first_layer
-        # Without a hidden layer there is too little to share, and a curved column runs the model's own code.
-        shared = bool(network.later) and not network.first.curved.any()
         for group in self._grouped(changes):
+            # Without a hidden layer there is too little to share. Some values go through the model's preprocessing.
+            shared = len(group) > 1 and bool(network.later) and network.model.thread_safe
             yield from side_by_side(lambda change: network.altered(self.X, first_layer, *change), group, safe=shared)
 
     def _stacked(self, score: Callable[[Floats], Floats], changes: Iterable[Change]) -> Iterator[Floats]:

@@ -107,7 +107,7 @@ class Perceptron:
 
     def linked(self, scores: Floats, link: str, position: int) -> Floats | None:
         """The output on this link's scale, if that is what the scores are. Means near a bound have lost digits."""
-        if self._rescaled or INVERSE_OF_LINK[link] != self.last:
+        if not self._scores_are(link):
             return None
         if link == "softmax":
             return scores[..., self._positions[position]]
@@ -115,7 +115,10 @@ class Perceptron:
 
     def is_sum(self, link: str) -> bool:
         """Whether the output on this link's scale is one part for each column and a constant."""
-        return not self.later and not self._rescaled and INVERSE_OF_LINK[link] == self.last
+        return not self.later and self._scores_are(link)
+
+    def _scores_are(self, link: str) -> bool:
+        return not self._rescaled and INVERSE_OF_LINK[link] == self.last
 
     def _forward(self, layer: Floats) -> Floats:
         for weights, biases in self.later:

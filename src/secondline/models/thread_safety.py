@@ -18,15 +18,17 @@ def is_thread_safe(value: Any) -> bool:
         return all(map(is_thread_safe, value))
     if isinstance(value, type):
         return value.__module__ in ("builtins", "numpy")
-    if isinstance(value, PLAIN) or library_of(value) == "pandas" or isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray):
+        return is_thread_safe(value.tolist())
+    # libsvm and liblinear draw from one random stream for the whole process. A search's grid may name them too.
+    if type(value).__module__.startswith("sklearn.svm") or (isinstance(value, str) and value == "liblinear"):
+        return False
+    if isinstance(value, PLAIN) or library_of(value) == "pandas":
         return True
     if library_of(value) not in LIBRARIES:
-        return False
-    settings = value.get_params(deep=False) if hasattr(value, "get_params") else vars(value)
-    # libsvm and liblinear draw from one random stream for the whole process.
-    if type(value).__module__.startswith("sklearn.svm") or settings.get("solver") == "liblinear":
         return False
     # This wraps a linear SVM unless it is given another estimator.
     if is_a(value, "CalibratedClassifierCV") and value.estimator is None:
         return False
+    settings = value.get_params(deep=False) if hasattr(value, "get_params") else getattr(value, "__dict__", {})
     return is_thread_safe(settings)

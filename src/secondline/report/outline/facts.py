@@ -118,8 +118,7 @@ def _target(subject: dict[str, Any]) -> str:
 
 
 def _awaits_outcomes(sample: str, subject: dict[str, Any]) -> bool:
-    """A multiclass outcome never has a mean, so there this cannot be told."""
-    return subject.get("task") != "multiclass" and subject.get("outcome_mean", {}).get(sample, 0) is None
+    return subject.get("outcome_mean", {}).get(sample, 0) is None
 
 
 def _benchmark(name: str) -> str:

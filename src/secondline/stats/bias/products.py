@@ -1,5 +1,6 @@
 """Weighted sums of products of columns, which are given row by row or by the cells that the rows fall in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -81,9 +82,12 @@ def gram(columns: Floats, weights: Floats) -> Floats:
     return _gram_of_roots(columns, np.sqrt(weights))
 
 
-def _gram_of_roots(columns: Floats, roots: Floats) -> Floats:
+def summed_by_block(columns: Floats, products: Callable[[slice], Floats]) -> Floats:
     total, step = np.zeros((columns.shape[1], columns.shape[1])), BLOCK_CELLS // min(max(columns.shape[1], 4), 100)
-    for start in range(0, len(roots), step):
-        rooted = columns[start : start + step] * roots[start : start + step, None]
-        total += rooted.T @ rooted
+    for start in range(0, len(columns), step):
+        total += products(slice(start, start + step))
     return total
+
+
+def _gram_of_roots(columns: Floats, roots: Floats) -> Floats:
+    return summed_by_block(columns, lambda rows: (rooted := columns[rows] * roots[rows, None]).T @ rooted)

@@ -12,14 +12,16 @@ from secondline.core.arrays import Floats, Ints
 from secondline.stats.bias.boxes import Box, BoxSearch
 from secondline.stats.bias.fit import log_tail
 from secondline.stats.bias.grid import Grid, by_row
-from secondline.stats.bias.products import BLOCK_CELLS, Tabled, gram
+from secondline.stats.bias.products import Tabled, gram, summed_by_block
 
 SHARES = {1: 0.35, 2: 0.35, 3: 0.05}
 """Of the chance of a false alarm, by the number of columns in a term. Boxes have the rest."""
 BOX_SHARE = 1 - sum(SHARES.values())
 MOST_PAIRED, MOST_SHAPES = 40, 48
 FEWEST_TABLED = 6
+"""Fewer columns are tested sooner row by row."""
 CLEAR, MOST_CLEAR = math.log(1e-5), 12
+"""Up to so many columns below this rough log p-value are tested each round, so that they can be runners-up."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,11 +195,9 @@ class _Products:
 
 
 def _crossed(matrix: Floats, weights: Floats) -> Floats:
-    weights, step = weights.astype(np.float32)[:, None], max(BLOCK_CELLS // matrix.shape[1], 1000)
-    total = np.zeros((matrix.shape[1], matrix.shape[1]))
-    for rows in (slice(start, start + step) for start in range(0, len(matrix), step)):
-        total += matrix[rows].T @ (matrix[rows] * weights[rows])
-    return total
+    """As `gram`, in single precision and for weights of either sign."""
+    weights = weights.astype(np.float32)[:, None]
+    return summed_by_block(matrix, lambda rows: matrix[rows].T @ (matrix[rows] * weights[rows]))
 
 
 def _triples(lines: Floats, weights: Floats) -> Floats:
