@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from secondline.core.arrays import Floats, Ints
+from secondline.core.arrays import Floats
 from secondline.core.schema import Column, Schema
 
 MOST_LEVELS = 12
@@ -53,10 +53,3 @@ class Embedding:
         for k, axis in enumerate(self.axes):
             points[:, k] = axis.of(X)
         return points.clip(-farthest, farthest, out=points)
-
-
-def nearest_points(among: Floats, points: Floats, count: int) -> tuple[Floats, Ints]:
-    """For each point, the distances and positions of its `count` nearest, the nearest first."""
-    from sklearn.neighbors import NearestNeighbors
-
-    return NearestNeighbors(n_neighbors=min(count, len(among))).fit(among).kneighbors(points)

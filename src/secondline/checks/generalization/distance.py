@@ -19,7 +19,7 @@ from secondline.core.words import listed, number, percent, with_interval
 from secondline.data.sample import Sample
 from secondline.stats.by_group import by_group
 from secondline.stats.design import Design
-from secondline.stats.embedding import nearest_points
+from secondline.stats.neighbours import nearest_points
 from secondline.stats.task import Task
 from secondline.stats.within import mean_within
 

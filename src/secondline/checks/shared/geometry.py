@@ -12,7 +12,8 @@ from secondline.core.schema import Schema
 from secondline.data.sample import Sample
 from secondline.explain.predictor import Predictor
 from secondline.stats.binning import Bins
-from secondline.stats.embedding import Embedding, nearest_points
+from secondline.stats.embedding import Embedding
+from secondline.stats.neighbours import nearest_points
 
 MOST_FEATURES = 20
 LEAST_INFLUENCE = 0.02

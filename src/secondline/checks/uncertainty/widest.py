@@ -20,7 +20,7 @@ from secondline.core.result import Result, Suspicion
 from secondline.core.settings import Settings
 from secondline.core.words import number, percent, with_interval
 from secondline.data.sample import Sample
-from secondline.stats.embedding import nearest_points
+from secondline.stats.neighbours import nearest_points
 from secondline.stats.peaks import Peak, peaks
 
 WIDE_INTERVALS = Kind(
