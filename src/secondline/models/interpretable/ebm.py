@@ -8,9 +8,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from joblib import parallel_config
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from secondline.core.arrays import Floats, Ints
+from secondline.core.cores import threads
 from secondline.core.errors import import_extra
 from secondline.core.schema import Column, Schema
 from secondline.models.interpretable.anova import AdditiveEstimator
@@ -112,11 +114,12 @@ class _EBM(AdditiveEstimator):
             # Without it, the log-odds of a bin that holds one class only grow without bound.
             "reg_lambda": 1.0,
             "max_leaves": 3 if size == 1 else 2,
-            "n_jobs": 1,
+            "n_jobs": threads(),
             "random_state": int(problem.rng.integers(2**31)),
         }
         kind = glassbox.ExplainableBoostingClassifier if task.classifies else glassbox.ExplainableBoostingRegressor
-        with warnings.catch_warnings():
+        # Processes take longer to start than most bags take to fit, so only a user's own `n_jobs` starts any.
+        with warnings.catch_warnings(), parallel_config(prefer=None if "n_jobs" in (self.options or ()) else "threads"):
             warnings.filterwarnings("ignore", "Missing values detected|All-NaN slice")
             weights = None if (problem.weights == 1).all() else problem.weights
             machine = kind(**settings | stage | dict(self.options or {}))
