@@ -35,7 +35,8 @@ def measure(context: Context[DependenceSettings]) -> Result:
 
     # The engine gives every feature for the price of one.
     points = grids(shown if study.predictor.ensemble is None else study.subject.leading, settings.grid)
-    every = study.effects(lambda effects: effects.partial_dependence(points, context.need(ASSOCIATION)))
+    association = context.need(ASSOCIATION)
+    every = study.effects(lambda effects: effects.partial_dependence(points, association))
     rows, coarse = draw_rows(len(study.X), ICE_ROWS, study.rng), grids(shown[:ICE_FEATURES], ICE_POINTS)
 
     def curves(effects: Effects) -> pd.DataFrame:

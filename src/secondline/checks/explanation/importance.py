@@ -35,8 +35,9 @@ def measure(context: Context[Settings]) -> Result:
     study = Study(context)
     rankings = side_by_side(_scores(context, study))
     ranked, schema = list(rankings["feature"].unique()), study.schema
-    correlations = context.need(ASSOCIATION).table([schema.index(name) for name in ranked[:MOST_CORRELATED]])
-    correlations["rows"] = len(context.need(ASSOCIATION).X)
+    association = context.need(ASSOCIATION)
+    correlations = association.table([schema.index(name) for name in ranked[:MOST_CORRELATED]])
+    correlations["rows"] = len(association.X)
     result = study.result(rankings=rankings[rankings["feature"].isin(ranked[:MOST_RANKED])], correlations=correlations)
     result.notes.append(study.predictor.note)
     if "Tree SHAP" in set(rankings["method"]) and len(study.X) > PATH_SHAP_ROWS:

@@ -73,7 +73,7 @@ def _by_search(
 
     for _ in range(PASSES):
         corner, ends = point.copy("F"), (([j], np.stack([low[:, j], high[:, j]])[..., None]) for j in moving)
-        for j, predictions in zip(moving, predictor.hold(point.copy("F")).predictions(ends), strict=True):
+        for j, predictions in zip(moving, predictor.hold(point).predictions(ends), strict=True):
             at_low, at_high = worth(predictions)
             corner[:, j] = np.where(at_high > at_low, high[:, j], low[:, j])
         consider(corner)
